@@ -1,0 +1,1 @@
+"""gatecell: a gate decides each tool call, and a fresh container runs it."""

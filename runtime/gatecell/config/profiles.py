@@ -1,0 +1,52 @@
+"""Profiles: an image with its limits, and the capacity that all profiles share."""
+
+from typing import Annotated
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from gatecell.config.base import LocalPath, Section
+from gatecell.config.quantities import Duration, Size
+from gatecell.units import MIB, format_size
+
+_LEAST = {"memory": 32 * MIB, "disk": MIB}
+
+
+class Limits(Section):
+    """The caps on one cell."""
+
+    cpus: float = Field(default=1.0, ge=0.05)
+    memory: Size = 512 * MIB
+    pids: int = Field(default=128, ge=8)
+    disk: Size = 256 * MIB
+    timeout: Duration = 30.0
+    output: Size = Field(default=MIB, le=64 * MIB)
+    """Kept of stdout, and again of stderr."""
+
+    @field_validator("memory", "disk")
+    @classmethod
+    def _fits_a_tool(cls, size: int, info: ValidationInfo) -> int:
+        least = _LEAST[str(info.field_name)]
+        if size < least:
+            raise ValueError(
+                f"{format_size(size)} is too small: the least is {format_size(least)}"
+                " (a number with no unit means bytes)"
+            )
+        return size
+
+
+class Profile(Section):
+    image: str = Field(min_length=1)
+    warm: int = Field(default=2, ge=0)
+    preload: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")], ...] = ()
+    limits: Limits = Limits()
+    seccomp: LocalPath | None = None
+    """A seccomp profile in Docker's format, in place of ours."""
+
+
+class Capacity(Section):
+    """How much work one server takes on."""
+
+    cells: int | None = Field(default=None, ge=1)
+    """Cells alive at once; by default, what the engine's memory and CPUs can hold."""
+    queue: int = Field(default=256, ge=0)
+    """Calls that may wait for a cell."""

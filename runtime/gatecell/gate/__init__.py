@@ -1,0 +1,1 @@
+"""Decides calls. A pure function of configuration, caller, run state and call; no I/O."""

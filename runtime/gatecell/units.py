@@ -1,0 +1,71 @@
+"""Sizes, durations and rates as people write them, and back."""
+
+import math
+import re
+
+KIB, MIB, GIB = 1024, 1024**2, 1024**3
+MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
+
+# Docker reads `512m`, `512MB` and `512MiB` alike, as powers of 1024, and operators expect that.
+_SIZES = {"": 1, "b": 1} | {
+    prefix + suffix: 1024**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix in ("", "b", "i", "ib")
+}
+_DURATIONS = {
+    word: seconds
+    for seconds, words in (
+        (0.001, "ms msec millisecond milliseconds"),
+        (1.0, "s sec secs second seconds"),
+        (MINUTE, "m min mins minute minutes"),
+        (HOUR, "h hr hrs hour hours"),
+        (DAY, "d day days"),
+        (7 * DAY, "w week weeks"),
+    )
+    for word in words.split()
+}
+_QUANTITY = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*"
+
+
+def parse_size(value: object) -> int:
+    """Bytes, from `512MiB`, `512m`, `0.5 GB` or a plain number of bytes."""
+    match = re.fullmatch(_QUANTITY, str(value).lower())
+    if not match or match[2] not in _SIZES:
+        raise ValueError(f"{value!r} is not a size: write it like 512MiB or 2GiB")
+    return int(float(match[1]) * _SIZES[match[2]])
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from `30s`, `2 min`, `1h30m` or a plain number of seconds."""
+    if type(value) in (int, float) and 0 <= float(str(value)) < math.inf:
+        return float(str(value))
+    text = str(value).lower()
+    parts = re.findall(_QUANTITY, text)
+    known = _DURATIONS | {"": 1.0} if len(parts) == 1 else _DURATIONS
+    if not parts or re.sub(_QUANTITY, "", text) or any(unit not in known for _, unit in parts):
+        raise ValueError(f"{value!r} is not a duration: write it like 30s, 5min or 2h")
+    return sum(float(number) * known[unit] for number, unit in parts)
+
+
+def parse_rate(value: object) -> tuple[int, float]:
+    """A count and its period in seconds, from `600/min` or `10 per 5s`."""
+    match = re.fullmatch(r"\s*(\d+)\s*(?:/|per\s)\s*(.+)", str(value).lower())
+    if match and int(match[1]):
+        period = _DURATIONS.get(match[2].strip()) or parse_duration(match[2])
+        if period:
+            return int(match[1]), period
+    raise ValueError(f"{value!r} is not a rate: write it like 600/min or 10/s")
+
+
+def format_size(size: float) -> str:
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
+        if size >= unit:
+            return f"{round(size / unit, 1):g}{name}"
+    return f"{size:g}B"
+
+
+def format_duration(seconds: float) -> str:
+    for unit, name in ((DAY, "d"), (HOUR, "h"), (MINUTE, "min")):
+        if seconds >= 2 * unit or seconds == unit:
+            return f"{round(seconds / unit, 1):g}{name}"
+    return f"{round(seconds, 3):g}s"
