@@ -1,0 +1,177 @@
+"""Rewrites an operator's JSON Schema, of any draft, as one self-contained 2020-12 schema."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+import jsonschema_rs
+
+from gatecell.config.base import Mistake, Place
+
+Node = dict[str, Any]
+
+MAX_NODES = 10_000
+MAX_NESTING = 100
+
+_ONE = {
+    *("additionalProperties", "unevaluatedProperties", "propertyNames", "items", "contains"),
+    *("unevaluatedItems", "not", "if", "then", "else"),
+}
+_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
+_MAPS = {"properties", "patternProperties", "dependentSchemas"}
+_DROPPED = {"$schema", "$id", "$anchor", "$defs", "definitions", "$ref", "nullable"}
+_NOTES = {"title", "description", "default", "examples", "example", "deprecated", "$comment"}
+_ASSERTIONS = {
+    *("type", "enum", "const", "format", "pattern", "required", "dependentRequired", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"),
+    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
+    *("minContains", "maxContains"),
+}
+_KNOWN = _ONE | _LISTS | _MAPS | _DROPPED | _NOTES | _ASSERTIONS
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+
+
+def compiled(schema: Any) -> jsonschema_rs.Draft202012Validator:
+    """A validator that fetches nothing, matches in linear time and quotes no value."""
+    return jsonschema_rs.Draft202012Validator(
+        schema,
+        validate_formats=True,
+        pattern_options=jsonschema_rs.RegexOptions(),
+        retriever=_fetch_nothing,
+        mask="it",
+    )
+
+
+def _fetch_nothing(uri: str) -> Any:
+    raise LookupError(f"{uri} is outside the schema")
+
+
+def inlined(root: Node) -> Any:
+    """`root` with each `$ref` replaced by its target, and older keywords by today's."""
+    budget = iter(range(MAX_NODES))
+
+    def visit(node: Any, place: Place, trail: tuple[int, ...]) -> Any:
+        if not isinstance(node, dict):
+            return node
+        if id(node) in trail:
+            raise Mistake("the schema is recursive: write out the levels that you need", *place)
+        if next(budget, None) is None or len(trail) > MAX_NESTING:
+            raise Mistake(
+                f"with its $refs written out, the schema has more than {MAX_NODES:,} parts"
+                f" or {MAX_NESTING} levels: simplify it"
+            )
+        trail = (*trail, id(node))
+        _check_keywords(node, place)
+        own = _mapped(_modern(node), lambda child, *at: visit(child, (*place, *at), trail))
+        if "$ref" not in node:
+            return own
+        return _joined(visit(*_target(root, node["$ref"], place), trail), own)
+
+    return visit(root, (), ())
+
+
+def _mapped(node: Node, change: Callable[..., Any]) -> Node:
+    result = {}
+    for key, value in node.items():
+        if key in _ONE:
+            result[key] = change(value, key)
+        elif key in _LISTS and isinstance(value, list):
+            result[key] = [change(child, key, index) for index, child in enumerate(value)]
+        elif key in _MAPS and isinstance(value, dict):
+            result[key] = {name: change(child, key, name) for name, child in value.items()}
+        elif key not in _DROPPED:
+            result[key] = value
+    return result
+
+
+def _check_keywords(node: Node, place: Place) -> None:
+    # JSON Schema ignores unknown keywords, so a misspelt limit would be no limit at all.
+    for key in node.keys() - _KNOWN:
+        if key in ("$dynamicRef", "$recursiveRef"):
+            raise Mistake(f"{key} is not supported: use a plain $ref", *place, key)
+        if meant := _meant(key):
+            raise Mistake(f"{key!r} is not a JSON Schema keyword: write {meant!r}", *place, key)
+    stated = node.get("type", [])
+    for name in stated if isinstance(stated, list) else [stated]:
+        if name not in _TYPES:
+            raise Mistake(
+                f'{name!r} is not a type: use one of {", ".join(_TYPES[:-1])} or "null"',
+                *place,
+                "type",
+            )
+
+
+@lru_cache(maxsize=256)
+def _meant(key: str) -> str | None:
+    if key in ("min", "max"):
+        return key + "imum"
+    if key.startswith("x-") or key in ("additionalItems", "dependencies", "id"):
+        return None
+    checks = sorted(_KNOWN - _NOTES - _DROPPED)
+    return next(iter(difflib.get_close_matches(key, checks, n=1, cutoff=0.85)), None)
+
+
+def _modern(node: Node) -> Node:
+    node = dict(node)
+    if isinstance(node.get("items"), list):
+        node["prefixItems"] = node["items"]
+        node["items"] = node.pop("additionalItems", True)
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+            node[exclusive] = node.pop(bound)
+    if isinstance(node.get("dependencies"), dict):
+        for name, needs in node.pop("dependencies").items():
+            key = "dependentRequired" if isinstance(needs, list) else "dependentSchemas"
+            node[key] = {**node.get(key, {}), name: needs}
+    if node.get("nullable") is True and isinstance(node.get("type"), str):
+        node["type"] = sorted({node["type"], "null"}, reverse=True)
+    return node
+
+
+def _target(root: Node, reference: object, place: Place) -> tuple[Any, Place]:
+    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+        raise Mistake(
+            "a $ref must point into this schema, like '#/$defs/name': copy its target here",
+            *place,
+            "$ref",
+        )
+    target: Any = root
+    steps: list[str | int] = []
+    try:
+        for step in unquote(reference).split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            steps.append(int(key) if isinstance(target, list) else key)
+            target = target[steps[-1]]
+    except (LookupError, TypeError, ValueError):
+        target = None
+    if not isinstance(target, dict | bool):
+        raise Mistake(f"{reference} names no schema: define it", *place, "$ref")
+    return target, tuple(steps)
+
+
+def _joined(target: Any, own: Node) -> Node:
+    """A `$ref`'s target together with the keywords that stand beside the `$ref`."""
+    if isinstance(target, dict) and all(
+        key in _NOTES or target.get(key) == value or (key in _ASSERTIONS and key not in target)
+        for key, value in own.items()
+    ):
+        return target | own
+    return own | {"allOf": [target, *own.get("allOf", ())]}
+
+
+def branches(node: Node) -> Iterator[Node]:
+    """The subschemas that describe the same value as `node` does."""
+    for key in ("allOf", "anyOf", "oneOf"):
+        yield from (branch for branch in node.get(key, ()) if isinstance(branch, dict))
+    for branch in (node.get("then"), node.get("else"), *node.get("dependentSchemas", {}).values()):
+        if isinstance(branch, dict):
+            yield branch
+
+
+def family(node: Node) -> Iterator[Node]:
+    """`node` and its branches, at any depth."""
+    yield node
+    for branch in branches(node):
+        yield from family(branch)

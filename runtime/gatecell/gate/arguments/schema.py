@@ -1,0 +1,81 @@
+"""A tool's JSON Schema, compiled once."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from jsonschema_rs import ValidationError
+
+from gatecell.config.base import Mistake
+from gatecell.gate.arguments.closing import close, flattened
+from gatecell.gate.arguments.dialect import Node, compiled, inlined
+from gatecell.gate.arguments.faults import explain
+from gatecell.gate.arguments.shape import Shape
+from gatecell.gate.arguments.text import as_json
+from gatecell.gate.arguments.wording import invalid, listed
+from gatecell.gate.refusal import Refusal
+
+# Every fault is an object to build, so long arguments are only searched for their first.
+_SEARCHED_IN_FULL = 8192
+
+
+class Schema:
+    """Normalises and validates the arguments of one tool."""
+
+    def __init__(self, parameters: Mapping[str, Any], sensitive: Collection[str] = ()) -> None:
+        self._root = _read(parameters)
+        self._validator = compiled(self._root)
+        self._shape = Shape(self._root)
+        self.sensitive = frozenset(sensitive)
+        self.published: dict[str, Any] = flattened(self._root)
+        """The schema for model APIs: a plain object at its root, with no `$ref`."""
+
+    def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as rules and the tool must see them. What was given is not changed."""
+        checked: dict[str, Any] = self._shape.normalise(arguments)
+        if not self._validator.is_valid(checked):
+            raise self._refusal(checked)
+        return checked
+
+    def argument(self, name: str, *place: str | int) -> Shape:
+        """The shape of an argument that the config names at `place`."""
+        declared = self.published["properties"]
+        if name not in declared:
+            raise Mistake(
+                f"{name!r} is not an argument of this tool: use one of its parameters"
+                f" ({listed(declared)})",
+                *place,
+            )
+        own = self._shape.properties.get(name)
+        flat = self._root.get("properties", {}).get(name) is declared[name]
+        return own if own and flat else Shape(declared[name])
+
+    def _refusal(self, arguments: dict[str, Any]) -> Refusal:
+        errors: list[ValidationError] = []
+        try:
+            if len(as_json(arguments)) <= _SEARCHED_IN_FULL:
+                errors += self._validator.iter_errors(arguments)
+            else:
+                self._validator.validate(arguments)
+        except ValidationError as first:
+            errors.append(first)
+        return invalid(explain(errors, self._root, self.sensitive))
+
+
+def _read(parameters: Mapping[str, Any]) -> Node:
+    try:
+        plain = json.loads(json.dumps(dict(parameters), allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Mistake(f"the schema is not plain JSON ({error}): quote such values") from None
+    root: Node = inlined(plain)
+    if root.setdefault("type", "object") not in ("object", ["object"]):
+        raise Mistake("arguments are named, so write `type: object` here", "type")
+    try:
+        compiled(root)
+    except ValidationError as error:
+        problem = error.message
+        if '"regex"' in problem:
+            problem = "write a regular expression with no look-around and no backreference"
+        raise Mistake(f"this is not valid JSON Schema: {problem}", *error.instance_path) from None
+    close(root, root=True)
+    return root
