@@ -1,0 +1,77 @@
+"""Builds one recipe on the engine."""
+
+import contextlib
+import tarfile
+import tempfile
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+import docker
+import docker.errors
+
+from gatecell.cells.engine import translated
+from gatecell.cells.images import wheels
+from gatecell.cells.images.recipes import DIGEST_LABEL, Recipe
+from gatecell.cells.images.transfer import ImageError, Progress, checked
+
+_LONGEST_SILENCE = 900
+
+
+def build(api: docker.APIClient, recipe: Recipe, base: str, progress: Progress) -> None:
+    """The name moves to the new image only once that is whole."""
+    with translated(f"build {recipe.name}"), tempfile.TemporaryFile() as context:
+        _pack(recipe, api.info()["Architecture"], context, progress)
+        has_bridge = any(network["Name"] == "bridge" for network in api.networks())
+        reports = api.build(
+            fileobj=context,
+            custom_context=True,
+            tag=recipe.name,
+            buildargs={"BASE": base},
+            labels={DIGEST_LABEL: recipe.digest},
+            network_mode=None if has_bridge else "host",
+            # A cached step would keep the packages of the day it first ran.
+            nocache=True,
+            forcerm=True,
+            rm=True,
+            decode=True,
+            timeout=_LONGEST_SILENCE,
+        )
+        stages = _follow(recipe, reports, progress)
+        for stage in set(stages) - set(stages[-1:]):
+            with contextlib.suppress(docker.errors.APIError):
+                api.remove_image(stage)
+    progress(f"Built {recipe.name}")
+
+
+def _pack(recipe: Recipe, architecture: str, context: IO[bytes], progress: Progress) -> None:
+    with tarfile.open(fileobj=context, mode="w") as archive:
+        for path in recipe.files:
+            archive.add(path.resolve(), path.relative_to(recipe.folder))
+        requirements = recipe.folder / "requirements.txt"
+        if requirements.exists():
+            progress(f"Building {recipe.name}: downloading Python packages")
+            with tempfile.TemporaryDirectory() as folder:
+                wheels.fetch(requirements, architecture, Path(folder, "wheels"))
+                for wheel in Path(folder).glob("wheels/*"):
+                    archive.add(wheel, wheel.relative_to(folder))
+    context.seek(0)
+
+
+def _follow(recipe: Recipe, reports: Iterable[dict[str, Any]], progress: Progress) -> list[str]:
+    """Waits for the build to end, and returns the image of each of its stages."""
+    stages = []
+    output: deque[str] = deque(maxlen=20)
+    try:
+        for report in checked(reports):
+            text = report.get("stream", "")
+            output.extend(filter(str.strip, text.splitlines()))
+            if text.startswith("Step "):
+                progress(f"Building {recipe.name}: {text.partition(' : ')[0].lower()}")
+            if stage := report.get("aux", {}).get("ID"):
+                stages.append(stage)
+    except ImageError as error:
+        lines = [f"Could not build {recipe.name}: {error}", *output]
+        raise ImageError("\n".join(lines)) from error
+    return stages
