@@ -91,10 +91,7 @@ class Endpoint:
             return ours.dup()
 
     def unreachable(self, error: BaseException) -> Unavailable:
-        while cause := error.__cause__ or error.__context__:
-            if isinstance(error, OSError) and not isinstance(error, requests.RequestException):
-                break
-            error = cause
+        error = _origin(error)
         if self.url.scheme == "ssh":
             fix = "Check that ssh logs in there without a prompt, and that `docker info` works."
         elif isinstance(error, PermissionError):
@@ -108,6 +105,15 @@ class Endpoint:
             f"Cannot reach the Docker engine at {self} ({self.source}): {reason}. {fix}",
             _RETRY_AFTER,
         )
+
+
+def _origin(error: BaseException) -> BaseException:
+    """The system's own error, from under the layers of docker-py, requests and urllib3."""
+    if isinstance(error, OSError) and not isinstance(error, requests.RequestException):
+        return error
+    beneath = (*error.args, error.__cause__, error.__context__)
+    inner = next((item for item in beneath if isinstance(item, BaseException)), None)
+    return _origin(inner) if inner else error
 
 
 def endpoint() -> Endpoint:
