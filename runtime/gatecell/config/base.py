@@ -1,10 +1,19 @@
 """What every section of the operator's file has in common."""
 
+import difflib
 import re
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from gatecell.errors import GatecellError
 
@@ -17,8 +26,22 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_nearest_key(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
+        try:
+            # A key with nothing after it is how people write an empty section.
+            return validate({} if data is None else data)
+        except ValidationError as failure:
+            for error in failure.errors():
+                if error["type"] == "extra_forbidden" and len(error["loc"]) == 1:
+                    key = str(error["loc"][0])
+                    known = [field.alias or name for name, field in cls.model_fields.items()]
+                    raise Mistake(f"unknown key {key!r}; {suggest(key, known)}", key) from None
+            raise
 
-class Mistake(GatecellError):
+
+class Mistake(GatecellError, ValueError):
     """A fault in the file that shows only once its parts are put together or compiled.
 
     `place` is relative to the part that was handed to whoever raises this. Each caller widens it
@@ -34,17 +57,24 @@ class Mistake(GatecellError):
         return Mistake(self.problem, *parent, *self.place)
 
 
+def suggest(word: str, known: Collection[str]) -> str:
+    """The fix for a word that is not among the known ones."""
+    if nearest := difflib.get_close_matches(word, known, n=1):
+        return f"did you mean {nearest[0]!r}?"
+    return f"choose from {', '.join(list(known)[:20])}" if known else "none is defined"
+
+
 def check_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ValueError(f"{name!r} is not a valid name: use 1 to 64 letters, digits, '_' or '-'")
     return name
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / path.expanduser()
 
 
 Name = Annotated[str, AfterValidator(check_name)]
-LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
+LocalPath = Annotated[Path, AfterValidator(beside_the_file)]
 """A path on the server's machine; a relative one starts at the folder of the file."""
