@@ -1,0 +1,46 @@
+# Every target sets up what it needs, and skips what is already there.
+
+BIN := .venv/bin
+
+.PHONY: help demo test bench lint wheel stubs images engine venv constraints
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 20
+
+demo: stubs images ## Start a server and show four calls
+	@$(BIN)/python examples/demo.py
+
+test: stubs images ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest $(ARGS)
+
+bench: stubs images ## Measure against peers; ARGS goes to python -m benchmarks
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+lint: venv ## Check style, types, imports, protos and stubs
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	scripts/stubs --check
+
+wheel: stubs images ## Build the wheel and try it on the oldest protobuf
+	@scripts/wheel
+
+stubs: ## Generate the Python stubs from protos/
+	@scripts/stubs
+
+# mmdebstrap is needed only with no registry in reach, which the first attempt finds out.
+images: engine ## Build the images that are missing or stale
+	@$(BIN)/gatecell images build || { ! command -v mmdebstrap >/dev/null \
+		&& scripts/apt-install mmdebstrap debian-archive-keyring && $(BIN)/gatecell images build; }
+
+engine: venv ## Start a Docker engine if none answers
+	@scripts/engine
+
+venv: ## Install gatecell and its development tools into .venv
+	@scripts/venv .venv "pyproject.toml constraints.txt" -c constraints.txt -e ".[dev]"
+
+constraints: ## Pin the versions now in .venv
+	@scripts/constraints
