@@ -18,7 +18,7 @@ def obtain(api: docker.APIClient, public: str, progress: Progress) -> str:
     try:
         pull(api, public, progress)
     except ImageError as error:
-        suite = public.partition(":")[2].removesuffix("-slim")
+        suite = public.rpartition(":")[2].removesuffix("-slim")
         local = f"{NAMESPACE}debian:{suite}"
         for name in (public, local):
             if inspect(api, name):
