@@ -1,0 +1,37 @@
+"""Cells: containers that are started ahead, serve one call and are destroyed.
+
+A call takes a `Place` from the `Pool`, gets a `Cell` through it, runs one `Job` there and releases
+the place. Everything that a cell sends is untrusted. Only `docker/` knows which engine runs the
+cells; the rest works through the small surface in `backend`.
+"""
+
+from gatecell.cells.cell import Cell
+from gatecell.cells.job import (
+    FILES,
+    PROXY_URL,
+    Command,
+    Ending,
+    Function,
+    Job,
+    Program,
+    Script,
+    Shell,
+)
+from gatecell.cells.pool import Place, Pool, ProfileStatus, Status
+
+__all__ = [
+    "FILES",
+    "PROXY_URL",
+    "Cell",
+    "Command",
+    "Ending",
+    "Function",
+    "Job",
+    "Place",
+    "Pool",
+    "ProfileStatus",
+    "Program",
+    "Script",
+    "Shell",
+    "Status",
+]

@@ -1,0 +1,190 @@
+"""One cell, as the server sees it: a stream whose every frame is checked."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from gatecell.cells.backend import Broken, CellFailed, Spec, Stream
+from gatecell.cells.bridge import Bridge
+from gatecell.cells.capture import Capture
+from gatecell.cells.job import Ending, Job, encode
+from gatecell.guest import wire
+from gatecell.outcomes import Limit
+
+OnOutput = Callable[[int, bytes], None]
+
+# How long a guest gets to report once it is told to stop. The cell is destroyed either way.
+_GRACE = 0.5
+_CPU_PERIOD = 0.1
+_CAPS = {wire.HIT_MEMORY: Limit.MEMORY, wire.HIT_DISK: Limit.DISK, wire.HIT_PIDS: Limit.PIDS}
+
+
+class Cell:
+    def __init__(self, spec: Spec, stream: Stream, on_lost: Callable[["Cell"], None]) -> None:
+        self.id = stream.id
+        self.spec = spec
+        self._stream = stream
+        self._on_lost = on_lost
+        self._greeted = asyncio.Event()
+        self._fault: str | None = None
+        self._stopped = False
+        self._run: _Run | None = None
+        self._listener = asyncio.create_task(self._listen())
+
+    @property
+    def at_rest(self) -> bool:
+        """The guest has nothing running, so it will exit as soon as its stream closes."""
+        running = self._run is not None and self._run.report is None
+        return self._greeted.is_set() and self._fault is None and not running
+
+    async def ready(self) -> None:
+        await self._greeted.wait()
+        if self._fault is not None:
+            raise CellFailed(self._fault)
+
+    async def run(self, job: Job, on_output: OnOutput | None = None) -> Ending:
+        """Run the cell's one job. `on_output(1 or 2, chunk)` gets output live, up to its limit."""
+        if self._run is not None:
+            raise RuntimeError("a cell serves one call")
+        run = self._run = _Run(job, self._stream.write, on_output)
+        try:
+            if self._fault is None and not self._stopped:
+                run.start()
+                await run.over.wait()
+        finally:
+            run.end()
+        ending = run.ending(self._fault)
+        await run.bridge.closed()
+        return ending
+
+    def stop(self) -> None:
+        """Make a pending or later `run` return promptly, with the output so far."""
+        self._stopped = True
+        if self._run is not None:
+            self._run.stop()
+
+    def close(self) -> None:
+        """Hang up. For the pool, which then removes the container."""
+        self._listener.cancel()
+        self._break("the cell was destroyed")
+
+    async def _listen(self) -> None:
+        decoder = wire.Decoder()
+        try:
+            while True:
+                for frame in decoder.feed(await self._stream.read()):
+                    self._receive(*frame)
+                # Reading from a full buffer never yields, and a flood would hold up the loop.
+                await asyncio.sleep(0)
+        except Broken as error:
+            self._break(str(error))
+        except wire.Malformed as error:
+            self._break(f"the cell sent something malformed: {error}")
+        except Exception as error:
+            self._break(f"serving the cell failed: {error!r}")
+        self._on_lost(self)
+
+    def _receive(self, kind: int, lane: int, payload: bytes) -> None:
+        if kind == wire.READY and not self._greeted.is_set():
+            self._greeted.set()
+        elif self._run is None or self._run.report is not None:
+            raise wire.Malformed(f"a frame of kind {kind} outside a job")
+        elif not self._run.over.is_set():
+            self._run.receive(kind, lane, payload)
+
+    def _break(self, fault: str) -> None:
+        self._fault = self._fault or fault
+        self._stream.close()
+        self._greeted.set()
+        if self._run is not None:
+            self._run.end()
+
+
+class _Run:
+    """One job, from its first frame to its ending."""
+
+    def __init__(self, job: Job, send: Callable[[bytes], None], on_output: OnOutput | None) -> None:
+        self.over = asyncio.Event()
+        self.report: list[int] | None = None
+        self.bridge = Bridge(self._send_lane, job.proxy)
+        self._job = job
+        self._send = send
+        self._on_output = on_output
+        self._captures = {1: Capture(job.limits.output), 2: Capture(job.limits.output)}
+        self._timer: asyncio.TimerHandle | None = None
+        self._began = time.perf_counter()
+        self._wall_time = 0.0
+        self._stopped = self._timed_out = False
+
+    def start(self) -> None:
+        job = self._job
+        if job.stdin:
+            self.bridge.feed(job.stdin)
+        start = wire.frame(wire.START, 0, wire.pack(job.limits.output, job.proxy is not None))
+        self._send(wire.frames(wire.JOB, 0, encode(job)) + start)
+        self._after(job.limits.timeout, self._time_out)
+
+    def receive(self, kind: int, lane: int, payload: bytes) -> None:
+        if kind == wire.OUTPUT and lane in self._captures:
+            live = self._captures[lane].add(payload)
+            if live and self._on_output:
+                self._on_output(lane, live)
+        elif kind == wire.SKIPPED and lane in self._captures:
+            self._captures[lane].skip(*wire.unpack(payload, 1))
+        elif kind == wire.EXIT:
+            report = wire.unpack(payload, 5)
+            if report[0] > 255 or max(report) >= 2**63:
+                raise wire.Malformed("an impossible report")
+            self.report = report
+            self.end()
+        else:
+            self.bridge.lanes.receive(kind, lane, payload)
+
+    def stop(self) -> None:
+        if not (self._stopped or self.over.is_set()):
+            self._stopped = True
+            self._send(wire.frame(wire.STOP))
+            self._after(_GRACE, self.end)
+
+    def end(self) -> None:
+        if not self.over.is_set():
+            self.over.set()
+            self._wall_time = time.perf_counter() - self._began
+            if self._timer:
+                self._timer.cancel()
+            self.bridge.close()
+
+    def ending(self, fault: str | None) -> Ending:
+        code, microseconds, peak, periods, caps = self.report or (0, 0, 0, 0, 0)
+        exited = self.report is not None and not self._stopped
+        stdout, stderr = (capture.kept() for capture in self._captures.values())
+        limit = Limit.TIME if self._timed_out else None
+        if exited and code:
+            # A tool that removes its files as it fails leaves only its complaint to go by.
+            caps |= wire.HIT_DISK * (b"No space left on device" in stderr[-1024:])
+            limit = next((name for bit, name in _CAPS.items() if caps & bit), None)
+        return Ending(
+            exit_code=code if exited else None,
+            limit=limit,
+            stdout=stdout,
+            stderr=stderr,
+            truncated=any(capture.truncated for capture in self._captures.values()),
+            wall_time=self._wall_time,
+            cpu_time=microseconds / 1e6,
+            peak_memory=peak,
+            throttled=periods > 1 and periods * _CPU_PERIOD >= self._wall_time / 2,
+            fault=None if exited or self._stopped else fault,
+        )
+
+    def _send_lane(self, frame: bytes) -> None:
+        if not self.over.is_set():
+            self._send(frame)
+
+    def _time_out(self) -> None:
+        self._timed_out = True
+        self.stop()
+
+    def _after(self, delay: float, action: Callable[[], None]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(delay, action)

@@ -1,0 +1,110 @@
+"""What a cell is asked to run, and how that ended."""
+
+import marshal
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from gatecell.config.profiles import Limits
+from gatecell.guest import layout
+from gatecell.outcomes import Limit
+
+FILES = layout.FILES
+"""The folder in which a tool finds its job's `files`."""
+PROXY_URL = "http://{}:{}".format(*layout.PROXY_ADDRESS)
+"""Where a tool reaches its job's `proxy`."""
+
+_MARSHAL_VERSION = 4  # Every Python since 3.4 reads it.
+
+
+@dataclass(frozen=True)
+class Script:
+    """Python code, run as by `python script.py`."""
+
+    code: str
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments. No shell sees them."""
+
+    argv: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A command line of any length, for bash, or for sh in an image without it."""
+
+    command: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function in `source`, called with the JSON object `arguments` as keywords.
+
+    A `str` result is printed as it is, `None` prints nothing, and anything else is printed as JSON.
+    """
+
+    source: str
+    filename: str
+    name: str
+    arguments: str
+
+
+Program = Script | Command | Shell | Function
+Proxy = Callable[[socket.socket], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Program
+    limits: Limits
+    """Only `timeout` and `output` are read here; the others were fixed when the cell started."""
+    stdin: bytes = b""
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Small files by plain name, written under `FILES` before the tool starts."""
+    proxy: Proxy | None = None
+    """Runs as a task for each connection to `PROXY_URL`, and owns the non-blocking socket that it
+    is given. It is cancelled when the tool ends."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit_code: int | None
+    """128 + N after signal N. None if the tool was stopped, ran out of time or its cell broke."""
+    limit: Limit | None
+    stdout: bytes
+    stderr: bytes
+    truncated: bool
+    wall_time: float
+    cpu_time: float
+    peak_memory: int
+    throttled: bool
+    """The tool spent much of its time at the CPU cap."""
+    fault: str | None
+    """How the cell broke. It may quote the cell, so it is for the log only."""
+
+
+def encode(job: Job) -> bytes:
+    """The job as the guest's worker reads it. Marshal only ever travels in this direction."""
+    files = {f"{FILES}/{name}": content for name, content in job.files.items()}
+
+    def written(name: str, text: str) -> str:
+        files[f"{FILES}/{name}"] = text.encode(errors="surrogatepass")
+        return f"{FILES}/{name}"
+
+    program: tuple[object, ...]
+    match job.program:
+        case Script(code):
+            program = ("script", written("script.py", code))
+        case Command(argv):
+            program = ("command", list(argv))
+        case Shell(command):
+            program = ("shell", written("script.sh", command))
+        case Function(source, filename, name, arguments):
+            runner = f"{layout.GUEST}/{layout.PACKAGE}/function.py"
+            path = written(PurePath(filename).name, source)
+            program = ("function", runner, path, name, written(".arguments", arguments))
+    return marshal.dumps((program, dict(job.env), files), _MARSHAL_VERSION)

@@ -1,0 +1,10 @@
+"""A cell's entry point, installed beside the package: `boot.py [MODULE ...]` or `boot.py --cold`.
+
+Python compiles this file at every start, so it holds nothing else.
+"""
+
+if __name__ == "__main__":
+    import sys
+
+    at_start = set(sys.modules)
+    __import__("_gatecell_guest.start").start.main(at_start)

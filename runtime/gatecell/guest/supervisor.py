@@ -1,0 +1,214 @@
+"""PID 1 of a cell: holds the stream, relays for the tool and reports how it ended."""
+
+from __future__ import annotations
+
+import _ctypes
+import _signal  # type: ignore[import-not-found]
+import os
+
+from . import network, wire
+from .lanes import GUEST_SIDE, Lanes
+from .loop import Loop
+from .output import Output
+from .usage import Usage
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_PR_SET_DUMPABLE = 4
+
+
+class Supervisor:
+    def __init__(self, worker: int, stdin: int, stdout: int, stderr: int, job: int, ready: int):
+        _shield()
+        self._worker = worker
+        self._stdin: int | None = stdin
+        self._pipes = {1: stdout, 2: stderr}
+        self._job = job
+        self._ready = ready
+        self._loop = Loop()
+        self._decoder = wire.Decoder()
+        self._unsent: list[bytes] = []
+        self._lanes = Lanes(GUEST_SIDE, self._loop, self._send, self._accept)
+        self._relay: network.Relay | None = None
+        self._outputs: list[Output] = []
+        self._usage: Usage | None = None
+        self._preload_output = b""
+        self._status: int | None = None
+        self._largest_process = 0
+
+        self._wakeups, wake = os.pipe()
+        for fd in (stdin, stdout, stderr, self._wakeups, wake):
+            os.set_blocking(fd, False)
+        _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        self._loop.add_reader(0, self._on_stream)
+        self._loop.add_reader(stdout, self._collect_preload_output)
+        self._loop.add_reader(stderr, self._collect_preload_output)
+        self._loop.add_reader(ready, self._on_ready)
+        self._loop.add_reader(self._wakeups, self._on_child)
+        network.serve_names(self._loop)
+
+    def serve(self) -> NoReturn:
+        self._reap(os.WNOHANG)
+        while self._status is None:
+            self._flush()
+            if self._relay:
+                self._relay.watch()
+            self._loop.turn()
+        code = os.waitstatus_to_exitcode(self._status)
+        self._kill_all()
+        if not (self._usage and self._outputs):
+            self._collect_preload_output()
+            _write_all(2, self._preload_output or b"the worker ended with status %d" % code)
+            os._exit(1)
+        self._report(self._usage, code if code >= 0 else 128 - code)
+        # The engine can lose the last frames of a container that exits, so the server closes first.
+        while os.read(0, wire.MAX_PAYLOAD):
+            pass
+        os._exit(0)
+
+    def _report(self, usage: Usage, code: int) -> None:
+        for output in self._outputs:
+            output.finish()
+        numbers = wire.pack(
+            code,
+            usage.cpu_microseconds(),
+            usage.peak_memory() or self._largest_process,
+            usage.throttled_periods(),
+            usage.caps_hit() if code else 0,
+        )
+        self._send(wire.frame(wire.EXIT, 0, numbers))
+        self._flush()
+
+    def _send(self, frame: bytes) -> None:
+        """Small frames of one turn go out together: each write wakes three processes."""
+        self._unsent.append(frame)
+        if len(frame) > 4096:
+            self._flush()
+
+    def _flush(self) -> None:
+        # This may block, but not for long: the server always reads.
+        _write_all(1, b"".join(self._unsent))
+        self._unsent.clear()
+
+    def _collect_preload_output(self) -> None:
+        """What preloads print belongs to no call. It is kept in case they fail."""
+        for fd in self._pipes.values():
+            try:
+                printed = os.read(fd, wire.MAX_PAYLOAD)
+            except BlockingIOError:
+                continue
+            self._preload_output = (self._preload_output + printed)[-4096:]
+
+    def _on_ready(self) -> None:
+        self._loop.remove_reader(self._ready)
+        if os.read(self._ready, 1):
+            self._collect_preload_output()
+            self._preload_output = b""
+            self._usage = Usage()
+            self._send(wire.frame(wire.READY))
+
+    def _on_stream(self) -> None:
+        data = os.read(0, wire.MAX_PAYLOAD)
+        if not data:
+            os._exit(0)  # The server is gone. With PID 1 goes every process of the cell.
+        for kind, lane, payload in self._decoder.feed(data):
+            if kind == wire.JOB:
+                self._pass_job(payload)
+            elif kind == wire.START:
+                self._start(*wire.unpack(payload, 2))
+            elif kind == wire.STOP:
+                self._kill_all()
+            else:
+                self._lanes.receive(kind, lane, payload)
+
+    def _pass_job(self, piece: bytes) -> None:
+        try:
+            _write_all(self._job, piece)
+        except BrokenPipeError:
+            return  # The job did not fit in memory, which the report will say.
+
+    def _start(self, output_limit: int, proxy: int) -> None:
+        if proxy:
+            self._relay = network.Relay(self._loop, self._lanes)
+        if self._stdin is not None:
+            os.close(self._stdin)
+        os.close(self._job)  # The worker starts when its job ends.
+        for number, fd in self._pipes.items():
+            self._forward(Output(number, fd, output_limit, self._send))
+
+    def _forward(self, output: Output) -> None:
+        def pump() -> None:
+            if not output.pump():
+                self._loop.remove_reader(output.fd)
+
+        self._outputs.append(output)
+        self._loop.add_reader(output.fd, pump)
+
+    def _accept(self, purpose: int) -> _Pipe:
+        if purpose != wire.STDIN or self._stdin is None:
+            raise wire.Malformed(f"no use for a lane of purpose {purpose}")
+        pipe, self._stdin = _Pipe(self._stdin), None
+        return pipe
+
+    def _on_child(self) -> None:
+        os.read(self._wakeups, 4096)
+        self._reap(os.WNOHANG)
+
+    def _reap(self, options: int) -> None:
+        while True:
+            try:
+                pid, status, used = os.wait4(-1, options)
+            except ChildProcessError:
+                return
+            if not pid:
+                return
+            self._largest_process = max(self._largest_process, used.ru_maxrss * 1024)
+            if pid == self._worker and self._status is None:
+                self._status = status
+
+    def _kill_all(self) -> None:
+        try:
+            os.kill(-1, _signal.SIGKILL)
+        except ProcessLookupError:
+            return
+        self._reap(0)
+
+
+class _Pipe:
+    """The tool's standard input, in the shape of a socket that has nothing to say."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+
+    def fileno(self) -> int:
+        return self._fd
+
+    def recv(self, size: int) -> bytes:
+        return b""
+
+    def send(self, data: bytearray) -> int:
+        return os.write(self._fd, data)
+
+    def shutdown(self, how: int) -> None:
+        """`close` follows at once, since the other direction ended at the start."""
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
+def _shield() -> None:
+    """Put the stream and this process out of reach of the tool, which runs as the same user."""
+    # The ctypes package around this module costs three times as much to import.
+    prctl = _ctypes.dlsym(_ctypes.dlopen(None), "prctl")  # type: ignore[attr-defined,arg-type]
+    if _ctypes.call_function(prctl, (_PR_SET_DUMPABLE, 0, 0, 0, 0)):
+        raise OSError("prctl(PR_SET_DUMPABLE) was refused")
+    # PID 1 gets only the signals that it handles.
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(fd, data) :]

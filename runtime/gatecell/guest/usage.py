@@ -1,0 +1,64 @@
+"""What the tool used and which caps it met, from the cell's own cgroup (v1 or v2)."""
+
+from __future__ import annotations
+
+import os
+
+from . import layout, wire
+
+
+class _Counter:
+    """A number in the first of `sources` that exists: a file, and the word before the number."""
+
+    def __init__(self, root: str, *sources: tuple[str, bytes]) -> None:
+        self.fd = -1
+        for name, self.key in sources:
+            try:
+                self.fd = os.open(f"{root}/{name}", os.O_RDONLY)
+                break
+            except OSError:
+                continue
+
+    def read(self) -> int:
+        if self.fd < 0:
+            return 0
+        words = os.pread(self.fd, 4096, 0).split()
+        if not self.key:
+            return int(words[0])
+        return int(words[words.index(self.key) + 1]) if self.key in words else 0
+
+
+class Usage:
+    """Counts from the moment that it is made, so that start-up and preloads are left out."""
+
+    def __init__(self, root: str = "/sys/fs/cgroup") -> None:
+        self._cpu = _Counter(root, ("cpu.stat", b"usage_usec"), ("cpuacct/cpuacct.usage", b""))
+        self._peak = _Counter(root, ("memory.peak", b""), ("memory/memory.max_usage_in_bytes", b""))
+        self._throttled = _Counter(
+            root, ("cpu.stat", b"nr_throttled"), ("cpu/cpu.stat", b"nr_throttled")
+        )
+        self._kills = _Counter(
+            root, ("memory.events", b"oom_kill"), ("memory/memory.oom_control", b"oom_kill")
+        )
+        self._refused_forks = _Counter(root, ("pids.events", b"max"), ("pids/pids.events", b"max"))
+        self._cpu_before = self._cpu.read()
+        self._throttled_before = self._throttled.read()
+
+    def cpu_microseconds(self) -> int:
+        used = self._cpu.read() - self._cpu_before
+        return used if self._cpu.key else used // 1000  # v1 counts nanoseconds.
+
+    def peak_memory(self) -> int:
+        """Zero where the kernel keeps no peak (cgroup v2 before Linux 5.19)."""
+        return self._peak.read()
+
+    def throttled_periods(self) -> int:
+        return self._throttled.read() - self._throttled_before
+
+    def caps_hit(self) -> int:
+        disks = map(os.statvfs, (layout.WORKSPACE, layout.HOME, layout.SHARED_MEMORY))
+        return (
+            wire.HIT_MEMORY * bool(self._kills.read())
+            | wire.HIT_PIDS * bool(self._refused_forks.read())
+            | wire.HIT_DISK * any(not disk.f_bavail or not disk.f_favail for disk in disks)
+        )

@@ -1,0 +1,88 @@
+"""The frames on a cell's stream. No I/O.
+
+A frame is a kind (1 byte), a lane (4 bytes), a length (4 bytes) and that many bytes of payload.
+Numbers are unsigned and big-endian. What a cell sends holds only bytes and fixed-width numbers.
+"""
+
+from __future__ import annotations
+
+HEADER = 9
+MAX_PAYLOAD = 128 * 1024
+
+# From the server.
+JOB = 1  # A piece of the marshalled job, which only the worker decodes.
+START = 2  # Numbers: the output limit, and whether to listen as a proxy.
+STOP = 3  # Kill the tool and report.
+
+# From the guest. Output frames carry the descriptor, 1 or 2, in place of a lane.
+READY = 4
+OUTPUT = 5
+SKIPPED = 6  # Number: bytes left out before the output that follows.
+EXIT = 7  # Numbers: exit code, CPU microseconds, peak bytes, throttled periods, caps hit.
+
+# From either side; see `lanes`.
+OPEN = 8  # One byte: the purpose.
+DATA = 9
+CREDIT = 10  # Number: further bytes that the other side may send.
+END = 11  # No more data in this direction.
+CLOSE = 12  # The sender is done with the lane in both directions.
+
+# Purposes of a lane.
+STDIN = 1
+PROXY = 2
+
+# Bits of "caps hit".
+HIT_MEMORY = 1
+HIT_PIDS = 2
+HIT_DISK = 4
+
+
+class Malformed(Exception):
+    """The other side broke the rules of the stream."""
+
+
+def frame(kind: int, lane: int = 0, payload: bytes = b"") -> bytes:
+    return (kind << 64 | lane << 32 | len(payload)).to_bytes(HEADER, "big") + payload
+
+
+def frames(kind: int, lane: int, data: bytes) -> bytes:
+    """`data` of any length, in as many frames as it takes."""
+    starts = range(0, len(data), MAX_PAYLOAD)
+    return b"".join([frame(kind, lane, data[at : at + MAX_PAYLOAD]) for at in starts])
+
+
+def pack(*numbers: int) -> bytes:
+    return b"".join([number.to_bytes(8, "big") for number in numbers])
+
+
+def unpack(payload: bytes, count: int) -> list[int]:
+    if len(payload) != 8 * count:
+        raise Malformed(f"expected {count} numbers, got {len(payload)} bytes")
+    return [int.from_bytes(payload[at : at + 8], "big") for at in range(0, len(payload), 8)]
+
+
+class Decoder:
+    """Cuts a stream into frames, holding back at most one unfinished frame."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, data: bytes) -> list[tuple[int, int, bytes]]:
+        """The kind, lane and payload of every frame that `data` completes."""
+        data = self._rest + data
+        found = []
+        at = 0
+        while len(data) - at >= HEADER:
+            header = int.from_bytes(data[at : at + HEADER], "big")
+            kind, lane, length = header >> 64, header >> 32 & 0xFFFFFFFF, header & 0xFFFFFFFF
+            if not JOB <= kind <= CLOSE:
+                raise Malformed(f"a frame of unknown kind {kind}")
+            if length > MAX_PAYLOAD:
+                raise Malformed(f"a frame of {length} bytes")
+            end = at + HEADER + length
+            if end > len(data):
+                break
+            found.append((kind, lane, data[at + HEADER : end]))
+            at = end
+        self._rest = data[at:]
+        return found

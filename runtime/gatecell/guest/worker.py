@@ -1,0 +1,144 @@
+"""The process that becomes the tool. Python programs run in it as under `python script.py`."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import gc
+import marshal
+import os
+import sys
+import time
+
+from . import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+COLD = "--cold"
+_PROGRAM = layout.FILES + "/.program"
+_LONGEST_ARGUMENT = 128 * 1024 - 1
+# Variables that the interpreter, the loader or a preloaded library reads only as it starts.
+_READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "OMP_", "OPENBLAS_", "MKL_", "MPL")
+
+
+def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) -> None:
+    os.setsid()
+    # When memory runs out the kernel must pick the tool, so that the supervisor can say so.
+    _write("/proc/self/oom_score_adj", b"1000")
+    os.mkdir(layout.FILES)
+    _forget_guest(at_start)
+    for module in preload:
+        __import__(module)
+    os.chdir(layout.WORKSPACE)
+    # The compiler sets itself up on first use.
+    compile(b"print(0)", "", "exec")
+    # Collections, above all those at exit, then skip everything that was loaded ahead.
+    gc.freeze()
+    os.write(ready_fd, b".")
+    os.close(ready_fd)
+
+    with open(job_fd, "rb", buffering=0) as pipe:
+        program, env, files = marshal.loads(pipe.readall())
+    try:
+        os.environ.update(env)
+        while files:
+            _write(*files.popitem())
+    except (OSError, ValueError) as error:
+        sys.exit(f"the tool could not be set up: {error}")
+
+    if program[0] == "command":
+        _become(program[1])
+    if program[0] == "shell":
+        _become(_shell(*program[1:]))
+    if any(name.startswith(_READ_AT_START) for name in env) or _shadowed(at_start):
+        _write(_PROGRAM, marshal.dumps(program))
+        os.chdir("/")
+        _become([sys.executable, layout.BOOT, COLD])
+    if "TZ" in env:
+        time.tzset()
+    _run(*program)
+
+
+def resume(at_start: set[str]) -> None:
+    """Run the program that `serve` left for a fresh interpreter."""
+    program = marshal.loads(_read(_PROGRAM))
+    _forget_guest(at_start)
+    os.chdir(layout.WORKSPACE)
+    _run(*program)
+
+
+def _forget_guest(at_start: set[str]) -> None:
+    if layout.GUEST in sys.path:
+        sys.path.remove(layout.GUEST)
+    for name in set(sys.modules) - at_start - set(sys.builtin_module_names):
+        del sys.modules[name]
+
+
+def _shadowed(at_start: set[str]) -> bool:
+    """Whether the working directory holds a module that a preloaded one would hide."""
+    names = {entry.partition(".")[0] for entry in os.listdir() if _is_module(entry)}
+    return any(name in sys.modules for name in names - at_start)
+
+
+def _is_module(entry: str) -> bool:
+    return entry.endswith((".py", ".so")) or os.path.exists(entry + "/__init__.py")
+
+
+def _shell(path: str) -> list[Any]:
+    found = any(os.access(folder + "/bash", os.X_OK) for folder in os.get_exec_path())
+    shell = "bash" if found else "sh"
+    command = _read(path)
+    return [shell, "-c", command] if len(command) <= _LONGEST_ARGUMENT else [shell, path]
+
+
+def _become(argv: list[Any]) -> NoReturn:
+    # Python ignores these two, and a program would inherit that.
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(number, _signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], argv)
+    except (OSError, ValueError) as error:
+        print(f"{argv[0]}: {getattr(error, 'strerror', error)}", file=sys.stderr)
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def _run(kind: str, path: str, *arguments: str) -> None:
+    """Run a file as `__main__`. The interpreter then exits in its own, normal way."""
+    main = type(sys)("__main__")
+    loader = type(sys.modules["__main__"].__loader__)
+    vars(main).update(
+        __file__=path,
+        __cached__=None,
+        __annotations__={},
+        __builtins__=sys.modules["builtins"],
+        __loader__=loader("__main__", path),  # type: ignore[call-arg,misc]
+    )
+    sys.modules["__main__"] = main
+    sys.argv = [path, *arguments]
+    sys.orig_argv = [sys.executable, *sys.argv]
+    if kind == "script":
+        sys.path.insert(0, layout.WORKSPACE)
+    try:
+        exec(compile(_read(path), path, "exec", dont_inherit=True), vars(main))
+    except SystemExit:
+        raise
+    except BaseException as error:
+        uncaught = error
+    else:
+        return
+    trace = uncaught.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename.startswith(layout.GUEST + "/"):
+        trace = trace.tb_next
+    sys.excepthook(type(uncaught), uncaught.with_traceback(trace), trace)
+    sys.exit(128 + _signal.SIGINT if isinstance(uncaught, KeyboardInterrupt) else 1)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
+def _write(path: str, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
