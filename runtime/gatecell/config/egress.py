@@ -16,25 +16,10 @@ _PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^:\[\]]+)(?::([0-9]{1,5}))?")
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!(?:[0-9]+|0x[0-9a-f]*)$)[a-z0-9_-]{1,63}")
 _URL = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*)://)?([^/?#]*)(/[^?#]*)?(?:\?([^#]*))?")
-_METHODS = [
-    "GET",
-    "HEAD",
-    "POST",
-    "PUT",
-    "PATCH",
-    "DELETE",
-    "OPTIONS",
-    "QUERY",
-    "PROPFIND",
-    "PROPPATCH",
-    "MKCOL",
-    "COPY",
-    "MOVE",
-    "LOCK",
-    "UNLOCK",
-    "REPORT",
-    "SEARCH",
-]
+_METHOD = re.compile(
+    "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY"
+    "|PROPFIND|PROPPATCH|MKCOL|COPY|MOVE|LOCK|UNLOCK|REPORT|SEARCH"
+)
 
 
 def parse_host(text: str) -> str:
@@ -111,7 +96,7 @@ class Pattern(NamedTuple):
 def _parse_pattern(allow: str) -> Pattern:
     *words, url = allow.split() or [""]
     methods = tuple(dict.fromkeys(re.findall(r"[^\s,]+", " ".join(words).upper())))
-    if unknown := [method for method in methods if method not in _METHODS]:
+    if unknown := [method for method in methods if not _METHOD.fullmatch(method)]:
         raise ValueError(
             f"{unknown[0]!r} is not an HTTP method: write a rule like"
             " `GET,POST https://api.example.com/v1/**`, with no space in the URL"
@@ -254,5 +239,5 @@ class EgressSettings(Section):
     proxy: UpstreamProxy | None = None
     extra_cas: tuple[LocalPath, ...] = ()
     """PEM files of authorities to trust beside the system's."""
-    hosts: dict[Annotated[str, AfterValidator(parse_host)], IPvAnyAddress] = {}
+    hosts: dict[Annotated[str, AfterValidator(parse_host)], IPvAnyAddress] = Field(default={})
     """Addresses for names, used in place of DNS and classified like any other."""
