@@ -99,7 +99,7 @@ class Endpoint:
         elif isinstance(error, ssl.SSLError):
             fix = "Check the engine's ca.pem, cert.pem and key.pem."
         else:
-            fix = "Start Docker, or choose another engine with DOCKER_HOST or `docker context use`."
+            fix = "Start Docker (install it if need be), or name another engine in DOCKER_HOST."
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         return Unavailable(
             f"Cannot reach the Docker engine at {self} ({self.source}): {reason}. {fix}",
