@@ -38,7 +38,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Spec:
-    """Everything that is fixed when a cell starts. Cells of equal specs can serve the same calls."""
+    """Everything that is fixed when a cell starts. Cells of equal specs serve the same calls."""
 
     image: Image
     seccomp: str

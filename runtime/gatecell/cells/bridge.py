@@ -9,7 +9,7 @@ import structlog
 
 from gatecell.cells.job import Proxy
 from gatecell.guest import wire
-from gatecell.guest.lanes import SERVER_SIDE, Lanes
+from gatecell.guest.lanes import MAX_LANES, SERVER_SIDE, Lanes
 
 log = structlog.get_logger()
 
@@ -42,6 +42,9 @@ class Bridge:
     def _accept(self, purpose: int) -> socket.socket:
         if purpose != wire.PROXY or self._proxy is None:
             raise wire.Malformed(f"a lane of purpose {purpose}, which this job does not have")
+        # A task can outlive its lane, so the cap on lanes alone would not bound descriptors.
+        if len(self._tasks) >= 4 * MAX_LANES:
+            raise wire.Malformed("lanes were opened and dropped faster than they can be served")
         return self._pair_with(self._proxy)
 
     def _pair_with(self, serve: Proxy) -> socket.socket:

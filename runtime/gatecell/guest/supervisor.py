@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import _ctypes
 import _signal  # type: ignore[import-not-found]
 import os
 
-from . import network, wire
+from . import kernel, network, wire
 from .lanes import GUEST_SIDE, Lanes
 from .loop import Loop
 from .output import Output
@@ -16,12 +15,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-_PR_SET_DUMPABLE = 4
-
 
 class Supervisor:
     def __init__(self, worker: int, stdin: int, stdout: int, stderr: int, job: int, ready: int):
-        _shield()
+        # The tool runs as the same user. It cannot open the stream through /proc, and PID 1 gets
+        # only the signals that it handles.
+        kernel.hide_from_own_user()
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
         self._worker = worker
         self._stdin: int | None = stdin
         self._pipes = {1: stdout, 2: stderr}
@@ -51,6 +51,7 @@ class Supervisor:
         network.serve_names(self._loop)
 
     def serve(self) -> NoReturn:
+        kernel.own_pages()
         self._reap(os.WNOHANG)
         while self._status is None:
             self._flush()
@@ -197,16 +198,6 @@ class _Pipe:
 
     def close(self) -> None:
         os.close(self._fd)
-
-
-def _shield() -> None:
-    """Put the stream and this process out of reach of the tool, which runs as the same user."""
-    # The ctypes package around this module costs three times as much to import.
-    prctl = _ctypes.dlsym(_ctypes.dlopen(None), "prctl")  # type: ignore[attr-defined,arg-type]
-    if _ctypes.call_function(prctl, (_PR_SET_DUMPABLE, 0, 0, 0, 0)):
-        raise OSError("prctl(PR_SET_DUMPABLE) was refused")
-    # PID 1 gets only the signals that it handles.
-    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
 
 
 def _write_all(fd: int, data: bytes) -> None:

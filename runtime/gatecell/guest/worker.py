@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import layout
+from . import kernel, layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     # When memory runs out the kernel must pick the tool, so that the supervisor can say so.
     _write("/proc/self/oom_score_adj", b"1000")
     os.mkdir(layout.FILES)
+    kernel.own_pages()
+    # With a read-only root, pip puts a package's scripts here.
+    os.environ["PATH"] = os.pathsep.join((*os.get_exec_path(), layout.HOME + "/.local/bin"))
     _forget_guest(at_start)
     for module in preload:
         __import__(module)
@@ -51,7 +54,8 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
         _become(program[1])
     if program[0] == "shell":
         _become(_shell(*program[1:]))
-    if any(name.startswith(_READ_AT_START) for name in env) or _shadowed(at_start):
+    shadowed = program[0] == "script" and _shadowed(at_start)
+    if shadowed or any(name.startswith(_READ_AT_START) for name in env):
         _write(_PROGRAM, marshal.dumps(program))
         os.chdir("/")
         _become([sys.executable, layout.BOOT, COLD])
@@ -112,7 +116,7 @@ def _run(kind: str, path: str, *arguments: str) -> None:
         __cached__=None,
         __annotations__={},
         __builtins__=sys.modules["builtins"],
-        __loader__=loader("__main__", path),  # type: ignore[call-arg,misc]
+        __loader__=loader("__main__", path),  # type: ignore[call-arg]
     )
     sys.modules["__main__"] = main
     sys.argv = [path, *arguments]

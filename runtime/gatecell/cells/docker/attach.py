@@ -5,12 +5,14 @@ import struct
 
 from gatecell.cells import engine
 from gatecell.cells.backend import Broken
+from gatecell.guest.lanes import MAX_LANES, WINDOW
 
 # The engine frames what a container writes: a descriptor, padding and a length.
 _HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
 _BUFFER = 256 * 1024
 _MOST_COMPLAINT = 16 * 1024
+_MOST_UNREAD = 2 * MAX_LANES * WINDOW
 
 
 class Attachment:
@@ -21,6 +23,7 @@ class Attachment:
         self._reader = reader
         self._writer = writer
         self._complaint = b""
+        self._largest_write = 0
 
     @classmethod
     async def open(cls, container: str, version: str) -> "Attachment":
@@ -60,6 +63,10 @@ class Attachment:
         if self._writer.is_closing():
             return
         self._writer.write(data)
+        # Beside the job, windows bound what is unread, unless a guest credits what it never took.
+        self._largest_write = max(self._largest_write, len(data))
+        if self._writer.transport.get_write_buffer_size() > self._largest_write + _MOST_UNREAD:
+            self.close()
 
     def close(self) -> None:
         self._writer.transport.abort()

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import docker
@@ -71,7 +72,7 @@ class Docker:
         config = settings.container(spec, self._labels)
         self._in_use.add(name)
         creating = self._call(
-            "create a cell", lambda: api.create_container_from_config(config, name)
+            "create a cell", partial(api.create_container_from_config, config, name)
         )
         stream = None
         try:

@@ -34,10 +34,10 @@ def with_guest(
     api: docker.APIClient, name: str, labels: Mapping[str, str], progress: Progress
 ) -> Image:
     with engine.translated(f"add the guest to {name}"):
-        base = api.inspect_image(name)
+        base = api.inspect_image(name)  # type: ignore[no-untyped-call]
         tag = hashlib.sha256(f"{base['Id']}{_COMPILE}".encode() + _archive()).hexdigest()[:24]
         try:
-            api.inspect_image(f"{_REPOSITORY}:{tag}")
+            api.inspect_image(f"{_REPOSITORY}:{tag}")  # type: ignore[no-untyped-call]
         except docker.errors.NotFound:
             progress(f"Adding the guest to {name}")
             _add(api, name, base["Id"], tag, labels)
@@ -51,7 +51,7 @@ def with_guest(
 
 
 def _add(api: docker.APIClient, name: str, base: str, tag: str, labels: Mapping[str, str]) -> None:
-    container = api.create_container_from_config(
+    container = api.create_container_from_config(  # type: ignore[no-untyped-call]
         {
             "Image": base,
             "Labels": dict(labels),

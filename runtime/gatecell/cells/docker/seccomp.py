@@ -8,21 +8,15 @@ from typing import Any
 from gatecell import assets
 from gatecell.config.base import Mistake
 
-# The engine's machine is Linux even where this one is not, so these are not taken from `errno`.
-_ERRORS = {"EPERM": 1, "ENOSYS": 38}
+# The engine's machine is Linux even where this one is not, so this is not taken from `errno`.
+_ERRORS = {"ENOSYS": 38}
 
 
 def ours() -> str:
     """No architecture is named, so only the engine's native one can make any call at all."""
     groups = tomllib.loads((assets.folder("seccomp") / "allowlist.toml").read_text())["group"]
-    return _compact(
-        {
-            # "No such call" makes libraries fall back to older calls, where a refusal stops them.
-            "defaultAction": "SCMP_ACT_ERRNO",
-            "defaultErrnoRet": _ERRORS["ENOSYS"],
-            "syscalls": [rule for group in groups for rule in _rules(group)],
-        }
-    )
+    rules = [rule for group in groups for rule in _rules(group)]
+    return _compact({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": rules})
 
 
 def theirs(path: Path) -> str:

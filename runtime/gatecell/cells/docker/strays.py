@@ -27,7 +27,7 @@ def remove(api: docker.APIClient, container: str) -> None:
         except docker.errors.APIError as error:
             if error.status_code != 409:  # The engine is removing it already.
                 raise
-            api.wait(container, condition="removed", timeout=30)
+            api.wait(container, condition="removed", timeout=10)
 
 
 def find(api: docker.APIClient, label: str, value: str, keep: Container[str] = ()) -> list[str]:

@@ -1,0 +1,40 @@
+"""The two requests to the kernel for which Python has no wrapper.
+
+They go through `_ctypes`, since the `ctypes` package around it costs four times as much to import.
+"""
+
+from __future__ import annotations
+
+import _ctypes
+
+_PR_SET_DUMPABLE = 4
+_MADV_POPULATE_WRITE = 23
+
+
+class _Word(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "L"
+
+
+def _libc(name: str, *arguments: int) -> object:
+    address = _ctypes.dlsym(_ctypes.dlopen(None), name)  # type: ignore[arg-type]
+    return _ctypes.call_function(address, tuple(map(_Word, arguments)))
+
+
+def hide_from_own_user() -> None:
+    """Put this process's memory and descriptors out of reach of others with the same uid."""
+    if _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0):
+        raise OSError("prctl(PR_SET_DUMPABLE) was refused")
+
+
+def own_pages() -> None:
+    """Copy now what a fork left shared. Page by page, that would take a third of a short call.
+
+    Before Linux 5.14 this fails, and the pages are copied as they are written.
+    """
+    with open("/proc/self/maps", "rb", buffering=0) as maps:
+        lines = maps.readall().splitlines()
+    for line in lines:
+        span, mode, _ = line.split(b" ", 2)
+        if mode == b"rw-p":
+            start, end = (int(address, 16) for address in span.split(b"-"))
+            _libc("madvise", start, end - start, _MADV_POPULATE_WRITE)
