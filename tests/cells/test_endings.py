@@ -65,6 +65,23 @@ async def test_a_loop_that_ignores_signals_is_ended_and_measured(pool):
     await eventually(lambda: not containers(id=cell.id))
 
 
+async def test_a_fork_loop_stops_at_the_pid_cap_and_ends_at_the_time_limit(pool):
+    code = """
+import os, time
+for count in range(1000):
+    try:
+        if not os.fork():
+            break
+    except OSError:
+        print(count)
+        break
+time.sleep(60)
+"""
+    ending = await call(pool, Script(code), {"timeout": 2, "pids": 16})
+    # The guest and the script itself are the other two.
+    assert (ending.limit, ending.stdout) == (Limit.TIME, b"14\n")
+
+
 async def test_a_tool_held_back_by_the_cpu_cap_is_marked(pool):
     busy = Script("import time\nwhile time.process_time() < 0.06: pass")
     assert (await call(pool, busy, {"cpus": 0.05})).throttled

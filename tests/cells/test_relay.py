@@ -51,7 +51,7 @@ async def test_bulk_data_passes_both_ways_and_half_close_works(pool):
 
 async def test_stalled_lanes_hold_up_nothing_and_end_with_the_tool(pool):
     loop = asyncio.get_running_loop()
-    sent, cancelled = 0, []
+    sent, ended = 0, []
 
     async def serve(sock):
         nonlocal sent
@@ -62,9 +62,8 @@ async def test_stalled_lanes_hold_up_nothing_and_end_with_the_tool(pool):
                     await loop.sock_sendall(sock, bytes(65536))
                     sent += 65536
                 await (echo(sock) if role == b"e" else loop.create_future())
-            except asyncio.CancelledError:
-                cancelled.append(role)
-                raise
+            except (asyncio.CancelledError, BrokenPipeError):
+                ended.append(role)
 
     code = """
 download, upload = dial(), dial()
@@ -76,7 +75,7 @@ except TimeoutError:
     print(exchange(b"estill ").decode())
 """
     assert await printed(pool, Script(DIAL + code), proxy=serve) == "still after the end\n"
-    assert sorted(cancelled) == [b"d", b"u"]
+    assert sorted(ended) == [b"d", b"u"]
     assert sent < 30_000_000  # The window and the kernel's buffers, however long the stall.
 
 

@@ -163,13 +163,13 @@ class Stock:
     async def _start(self, spec: Spec) -> None:
         try:
             self.offer(await self.launch(spec))
-        except GatecellError as error:
+        except Exception as error:  # Whatever it was, a waiting call must hear of it.
             await self._failed(spec, error)
         finally:
             self._starting -= Counter([spec])
             self.balance()
 
-    async def _failed(self, spec: Spec, error: GatecellError) -> None:
+    async def _failed(self, spec: Spec, error: Exception) -> None:
         try:
             await self._backend.connect()
         except GatecellError as outage:

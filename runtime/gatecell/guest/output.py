@@ -25,12 +25,12 @@ class Output:
         self._tail = bytearray()
         self._skipped = 0
 
-    def pump(self) -> bool:
-        """Take what the pipe holds. False if it held nothing."""
+    def pump(self) -> int:
+        """Take what the pipe holds, and say how many bytes that was."""
         try:
             data = os.read(self.fd, wire.MAX_PAYLOAD)
         except BlockingIOError:
-            return False
+            return 0
         live = data[: self._live]
         if live:
             self._live -= len(live)
@@ -40,7 +40,7 @@ class Output:
         if excess > 0:
             self._skipped += excess
             del self._tail[:excess]
-        return bool(data)
+        return len(data)
 
     def finish(self) -> None:
         while self.pump():

@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+_SMALL = 4096
+
 
 class Supervisor:
     def __init__(self, worker: int, stdin: int, stdout: int, stderr: int, job: int, ready: int):
@@ -51,7 +53,6 @@ class Supervisor:
         network.serve_names(self._loop)
 
     def serve(self) -> NoReturn:
-        kernel.own_pages()
         self._reap(os.WNOHANG)
         while self._status is None:
             self._flush()
@@ -86,7 +87,7 @@ class Supervisor:
     def _send(self, frame: bytes) -> None:
         """Small frames of one turn go out together: each write wakes three processes."""
         self._unsent.append(frame)
-        if len(frame) > 4096:
+        if len(frame) >= _SMALL:
             self._flush()
 
     def _flush(self) -> None:
@@ -142,8 +143,11 @@ class Supervisor:
 
     def _forward(self, output: Output) -> None:
         def pump() -> None:
-            if not output.pump():
+            taken = output.pump()
+            if not taken:
                 self._loop.remove_reader(output.fd)
+            elif taken < _SMALL:
+                self._loop.rest(output.fd)  # A tool that prints in a loop then fills fewer frames.
 
         self._outputs.append(output)
         self._loop.add_reader(output.fd, pump)

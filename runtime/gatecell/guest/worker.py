@@ -26,6 +26,8 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     os.setsid()
     # When memory runs out the kernel must pick the tool, so that the supervisor can say so.
     _write("/proc/self/oom_score_adj", b"1000")
+    # And it must get its turn among a hundred busy processes. This counts only within the cell.
+    os.nice(10)
     os.mkdir(layout.FILES)
     kernel.own_pages()
     # With a read-only root, pip puts a package's scripts here.
