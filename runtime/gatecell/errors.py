@@ -43,3 +43,11 @@ class BadRequest(GatecellError):
 
 class Conflict(GatecellError):
     """The request contradicts what has already happened."""
+
+
+class Disconnected(GatecellError, ConnectionError):
+    """The connection failed or broke. Only a call with an idempotency key is safe to resend."""
+
+
+class TimedOut(GatecellError, TimeoutError):
+    """The client stopped waiting."""

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -55,6 +56,15 @@ class Mistake(GatecellError, ValueError):
 
     def under(self, *parent: str | int) -> "Mistake":
         return Mistake(self.problem, *parent, *self.place)
+
+
+@contextmanager
+def within(*parent: str | int) -> Iterator[None]:
+    """Places any mistake that is raised inside under `parent`."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise mistake.under(*parent) from None
 
 
 def suggest(word: str, known: Collection[str]) -> str:

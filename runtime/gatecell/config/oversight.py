@@ -1,0 +1,42 @@
+"""How people oversee calls: approvals, approvers and the audit log."""
+
+from pydantic import Field, HttpUrl
+
+from gatecell.config.base import LocalPath, Name, Section
+from gatecell.config.quantities import Duration
+from gatecell.units import DAY, HOUR, MINUTE
+
+
+class Webhook(Section):
+    url: HttpUrl
+    secret: Name
+    """The entry of `secrets:` that signs each notification."""
+
+
+class Approvals(Section):
+    timeout: Duration = HOUR
+    pending: int = Field(default=100, ge=1)
+    """How many calls of one caller may wait for a person at once."""
+    webhook: Webhook | None = None
+
+
+class Approver(Section):
+    """Limits the keys of one name. A list that is left out limits nothing."""
+
+    callers: tuple[Name, ...] | None = None
+    tools: tuple[Name, ...] | None = None
+
+    def oversees(self, caller: str, tool: str | None = None) -> bool:
+        return (self.callers is None or caller in self.callers) and (
+            self.tools is None or tool in self.tools
+        )
+
+
+class Audit(Section):
+    retain: Duration | None = None
+    """How long audit records are kept; for ever by default."""
+    retain_results: Duration = 30 * DAY
+    """How long an ended call's output and idempotency key are kept."""
+    checkpoint_every: Duration = 5 * MINUTE
+    checkpoint_file: LocalPath | None = None
+    """A file, best on another disk or machine, to which each checkpoint is appended."""

@@ -1,0 +1,129 @@
+"""Tools: what each one runs, what it takes, and what the gate holds it to."""
+
+import ast
+import importlib.util
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, model_validator
+
+from gatecell.config.base import Mistake, Name, Section, beside_the_file, suggest
+from gatecell.config.builtins import BUILTINS
+from gatecell.config.egress import EgressLimits, EgressRule
+from gatecell.config.quantities import Rate
+from gatecell.config.rules import Rule
+from gatecell.config.tokens import TokenRequest
+from gatecell.config.validators import Validator
+
+
+class Tier(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    CONSEQUENTIAL = "consequential"
+
+
+class PythonBody(Section):
+    """A function whose file is read at load and sent to the cell. The server never imports it."""
+
+    filename: str
+    function: str
+    source: str
+
+
+def _read_function(reference: object, info: ValidationInfo) -> PythonBody:
+    file, _, function = str(reference).rpartition(":")
+    if not file or not function.isidentifier():
+        raise ValueError(f"write it as file.py:function, not {reference!r}")
+    path = beside_the_file(Path(file), info)
+    try:
+        source = importlib.util.decode_source(path.read_bytes())
+        tree = ast.parse(source, path.name)
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+    except SyntaxError as error:
+        raise ValueError(f"{path} is not valid Python: {error}") from None
+    defined = [n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
+    if function not in defined:
+        raise ValueError(f"{file} has no function {function!r}; {suggest(function, defined)}")
+    return PythonBody(filename=path.name, function=function, source=source)
+
+
+def _word(value: object) -> object:
+    """In `[head, -n, 5]`, YAML reads the 5 as a number; the operator meant the text."""
+    return str(value) if type(value) is int else value
+
+
+class Tool(Section):
+    description: str = ""
+    tier: Tier = Tier.CONSEQUENTIAL
+    profile: Name | None = None
+    """May be left out when the file has one profile."""
+
+    builtin: str | None = None
+    command: tuple[Annotated[str, BeforeValidator(_word)], ...] | None = Field(None, min_length=1)
+    python: Annotated[PythonBody, BeforeValidator(_read_function)] | None = None
+
+    parameters: dict[str, JsonValue] | None = None
+    validators: dict[str, Validator] = Field(default={}, alias="validate")
+    scope: dict[str, str] = {}
+    """For each argument, the list in the run's scope that must hold its value."""
+    rules: tuple[Rule, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    """Arguments that are masked wherever they are recorded."""
+
+    egress: tuple[EgressRule, ...] | None = None
+    """Left out, the cell has no proxy at all; empty, it has one that refuses and says why."""
+    egress_limits: EgressLimits = EgressLimits()
+    token: TokenRequest | None = None
+    unattended: bool = False
+    """Accepts that model-written code may use this tool's rights with no person looking."""
+
+    rate: Rate | None = None
+    price: float = Field(default=0.0, ge=0)
+    polling: bool = False
+    """Whether it is normal to repeat the same call and get the same result."""
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if sum(body is not None for body in (self.builtin, self.command, self.python)) != 1:
+            raise Mistake("give the tool exactly one of builtin:, command: and python:")
+        if self.builtin is not None and self.builtin not in BUILTINS:
+            problem = f"there is no builtin {self.builtin!r}; {suggest(self.builtin, BUILTINS)}"
+            raise Mistake(problem, "builtin")
+        if self.builtin and self.parameters is not None:
+            raise Mistake("a builtin brings its own parameters; remove this key", "parameters")
+        return self
+
+    @model_validator(mode="after")
+    def _is_attended(self) -> Self:
+        exposed = (self.egress or self.token) and self.runs_code
+        if exposed and self.tier != Tier.CONSEQUENTIAL and not self.unattended:
+            raise Mistake(
+                "this tool runs model-written code and has egress or a credential, so it stays"
+                " consequential; remove this key, or add `unattended: true` to accept that it can"
+                " send out whatever it sees with no person looking",
+                "tier",
+            )
+        return self
+
+    @property
+    def argument_schema(self) -> dict[str, Any]:
+        if self.builtin:
+            return BUILTINS[self.builtin].parameters
+        return self.parameters or {"type": "object", "properties": {}}
+
+    @property
+    def purpose(self) -> str:
+        """The description that a model gets."""
+        if self.description or not self.builtin:
+            return self.description
+        builtin = BUILTINS[self.builtin]
+        if self.egress:
+            reach = "; ".join(rule.allow for rule in self.egress)
+            return f"{builtin.description} It can reach only: {reach}"
+        return builtin.description + (" There is no network." if builtin.runs_code else "")
+
+    @property
+    def runs_code(self) -> bool:
+        return self.builtin is not None and BUILTINS[self.builtin].runs_code
