@@ -1,0 +1,109 @@
+"""The tables as they are after the last migration. Times are seconds since the Unix epoch."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+
+def _index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    """An index of some rows only, so that the others cost nothing to write."""
+    return Index(name, *columns, unique=unique, sqlite_where=text(where))
+
+
+identity = Table("identity", metadata, Column("server", Text, primary_key=True))
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("expires", Double),
+    Column("revoked", Double),
+)
+
+callers = Table(
+    "callers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("subject", Text),
+    Column("used", Double, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("caller", Text, nullable=False),
+    Column("run", Text),
+    Column("subject", Text),
+    Column("tool", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("server", Text, nullable=False),
+    Column("idempotency", Text),
+    Column("request", Text),
+    Column("preview", Text, nullable=False),
+    Column("held", Double, nullable=False),
+    Column("outcome", Text),
+    Column("ended", Double),
+    Column("result", LargeBinary),
+    _index("calls_by_key", "idempotency", where="idempotency IS NOT NULL", unique=True),
+    _index("calls_by_run", "caller", "run", "id", where="run IS NOT NULL"),
+    _index("calls_open", "caller", where="ended IS NULL"),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("call", Text, primary_key=True),
+    Column("expires", Double, nullable=False),
+    Column("binding", Text, nullable=False),
+    Column("reviewer", Text),
+    Column("modified", Integer, nullable=False),
+    Column("limits", Text, nullable=False),
+    Column("shown", LargeBinary, nullable=False),
+    Column("arguments", Text, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("chain", Text, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("caller", Text),
+    Column("run", Text),
+    Column("call", Text),
+    Column("tool", Text),
+    Column("outcome", Text),
+    Column("digest", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("subject", Text),
+    Column("salt", Text),
+    Column("payload", Text),
+    Index("audit_by_chain", "chain", "seq", unique=True),
+    _index("audit_by_run", "run", where="run IS NOT NULL"),
+)
