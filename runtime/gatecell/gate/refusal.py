@@ -10,8 +10,9 @@ class Guardrail(StrEnum):
     """The steps of the gate, in the order in which they run."""
 
     RATE = "rate"
-    ALLOWLIST = "allowlist"
+    IDEMPOTENCY = "idempotency"
     RUN = "run"
+    ALLOWLIST = "allowlist"
     SCHEMA = "schema"
     VALIDATOR = "validator"
     SCOPE = "scope"

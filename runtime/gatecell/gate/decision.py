@@ -1,0 +1,50 @@
+"""What goes into the gate and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gatecell.config.profiles import Limits
+from gatecell.egress.grants import Grant
+from gatecell.gate.refusal import Guardrail
+from gatecell.gate.tool import CompiledTool
+
+
+@dataclass(slots=True)
+class Request:
+    caller: str
+    tool: str
+    arguments: str
+    limits: Mapping[str, float] = field(default_factory=dict)
+
+
+class Ask(NamedTuple):
+    """Why a person must approve."""
+
+    guardrail: Guardrail
+    reason: str
+
+
+@dataclass(slots=True)
+class Passed:
+    """A call that no step refused, in the form that was checked and that the tool gets."""
+
+    tool: CompiledTool
+    arguments: dict[str, Any]
+    text: str
+    """The arguments as canonical JSON."""
+    digest: str
+    """The same for identical calls."""
+    argv: tuple[str, ...] | None
+    grant: Grant
+    scopes: tuple[str, ...]
+    limits: Limits
+    time_set_by: str
+    """The budget that gave the call less time than its limits would have, if one did."""
+    ask: Ask | None
+
+    def describe_rights(self) -> tuple[str, ...]:
+        lines = self.grant.describe()
+        if token := self.tool.spec.token:
+            lines += (" ".join(("token for", token.audience, *self.scopes)),)
+        return lines

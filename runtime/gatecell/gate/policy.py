@@ -1,0 +1,108 @@
+"""The gate: the steps of a decision, in order."""
+
+import hashlib
+from typing import Any
+
+from gatecell.config.base import within
+from gatecell.config.callers import Caller
+from gatecell.config.root import Config
+from gatecell.config.tools import Tier
+from gatecell.gate import budgets
+from gatecell.gate.arguments import canonical, parse
+from gatecell.gate.budgets import Paid
+from gatecell.gate.decision import Ask, Passed, Request
+from gatecell.gate.limits import lower
+from gatecell.gate.refusal import Guardrail, Refusal
+from gatecell.gate.scope import require_in_scope
+from gatecell.gate.state import RunState, Standing
+from gatecell.gate.tool import CompiledTool
+from gatecell.outcomes import Outcome
+
+_NOBODY = Caller()
+_NO_RUN = RunState()
+_BY_TIER = Ask(Guardrail.TIER, "This tool's effects cannot be undone.")
+
+
+class Policy:
+    """One configuration, compiled. Raises a Mistake, placed from the root of the file."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.tools: dict[str, CompiledTool] = {}
+        for name in config.tools:
+            with within("tools", name):
+                self.tools[name] = CompiledTool(name, config)
+        self.sensitive = {name for tool in config.tools.values() for name in tool.sensitive}
+        self._allowed = {
+            name: {tool: self.tools[tool] for tool in caller.tools}
+            for name, caller in config.callers.items()
+        }
+
+    def caller(self, name: str) -> Caller:
+        """A key whose name is not under `callers:` has the defaults, and so no tools."""
+        return self.config.callers.get(name, _NOBODY)
+
+    def tools_of(self, caller: str) -> dict[str, CompiledTool]:
+        return self._allowed.get(caller, {})
+
+    def decide(
+        self, request: Request, standing: Standing, paid: Paid = Paid.NOTHING
+    ) -> Passed | Refusal:
+        """Changes nothing. `paid` says what an earlier decision on this same call has charged."""
+        try:
+            return self._check(request, standing, paid)
+        except Refusal as refusal:
+            return refusal.with_traceback(None)
+
+    def _check(self, request: Request, standing: Standing, paid: Paid) -> Passed:
+        caller, run = self.caller(request.caller), standing.run
+        _require_not_stopped(standing)
+        if run:
+            budgets.require_open(caller, run, standing.now, paid)
+
+        tool = self.tools_of(request.caller).get(request.tool)
+        if tool is None:
+            raise Refusal(Outcome.BLOCKED, Guardrail.ALLOWLIST, "This tool is not available.")
+        spec = tool.spec
+
+        arguments = tool.schema.check(parse(request.arguments))
+        limits = lower(tool.limits, request.limits) if request.limits else tool.limits
+
+        arguments, doubt = tool.validators.check(arguments)
+        ask = Ask(Guardrail.VALIDATOR, doubt) if doubt else None
+        argv = tool.argv.render(arguments) if tool.argv else None
+        grant, scopes = tool.rights(arguments)
+
+        require_in_scope(spec.scope, arguments, run, spec.sensitive)
+        if tool.rules:
+            reason = tool.rules.check(arguments, {"name": request.caller}, _for_rules(run))
+            ask = Ask(Guardrail.RULE, reason) if reason else ask
+
+        text = canonical(arguments)
+        digest = hashlib.sha256(f"{tool.name} {text} {request.limits}".encode()).hexdigest()[:32]
+        time, time_set_by = budgets.require_room(caller, standing, tool, digest, paid)
+        if time < limits.timeout:
+            limits = limits.model_copy(update={"timeout": time})
+        else:
+            time_set_by = ""
+
+        if spec.tier is Tier.CONSEQUENTIAL:
+            ask = ask or _BY_TIER
+        return Passed(tool, arguments, text, digest, argv, grant, scopes, limits, time_set_by, ask)
+
+
+def _require_not_stopped(standing: Standing) -> None:
+    for account in standing.accounts:
+        if account.stopped:
+            raise Refusal(Outcome.BLOCKED, Guardrail.RUN, account.stopped)
+
+
+def _for_rules(run: RunState | None) -> dict[str, Any]:
+    run = run or _NO_RUN
+    return {
+        "id": run.id,
+        "subject": run.subject,
+        "scope": run.scope,
+        "steps": int(run.spent.get("steps", 0)),
+        "cost": float(run.spent.get("cost", 0)),
+    }

@@ -1,0 +1,59 @@
+"""What the gate knows of the past. These are stored as JSON: a new field needs a default."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Meter = Literal["steps", "time", "cost", "refusals"]
+METERS: tuple[Meter, ...] = ("steps", "time", "cost", "refusals")
+Amounts = dict[Meter, float]
+"""A meter that is left out stands at zero."""
+ScopeValue = str | int | float
+
+
+@dataclass(slots=True)
+class Account:
+    """What a run, or a caller within the hour, has used."""
+
+    spent: Amounts = field(default_factory=dict)
+    held: float = 0.0
+    """Seconds set aside for running calls, so that parallel calls cannot overspend."""
+    exhausted: str = ""
+    """The budget that stopped it."""
+    stopped: str = ""
+    """What its calls are told after an operator stopped it."""
+
+
+@dataclass(slots=True)
+class CallerState(Account):
+    hour_ends: float = 0.0
+
+
+@dataclass(slots=True)
+class RunState(Account):
+    id: str = ""
+    subject: str = ""
+    scope: dict[str, list[ScopeValue]] = field(default_factory=dict)
+    deadline: float | None = None
+    renewed: Amounts = field(default_factory=dict)
+    """What had been spent at the last renewal."""
+    extended: Amounts = field(default_factory=dict)
+    """What people have added."""
+    failures: dict[str, int] = field(default_factory=dict)
+    """For each tool, its failures since its last success."""
+    last_call: str = ""
+    last_result: str = ""
+    repeats: int = 0
+    """How many times in a row `last_call` has given `last_result`."""
+
+
+@dataclass(slots=True)
+class Standing:
+    """The state that one call is decided against."""
+
+    now: float
+    caller: CallerState = field(default_factory=CallerState)
+    run: RunState | None = None
+
+    @property
+    def accounts(self) -> tuple[Account, ...]:
+        return (self.caller, self.run) if self.run else (self.caller,)
