@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -134,6 +136,8 @@ class CallResult(_message.Message):
     PEAK_MEMORY_FIELD_NUMBER: _builtins.int
     BUDGET_LEFT_FIELD_NUMBER: _builtins.int
     MODIFIED_ARGUMENTS_FIELD_NUMBER: _builtins.int
+    EGRESS_REFUSALS_FIELD_NUMBER: _builtins.int
+    REQUESTS_SENT_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call's id, as in the audit log and the server's log."""
     tool: _builtins.str
@@ -166,9 +170,15 @@ class CallResult(_message.Message):
     """The most memory that the cell held, in bytes."""
     modified_arguments: _builtins.str
     """The arguments that ran, as JSON text, if a reviewer changed them. Sensitive ones are masked."""
+    requests_sent: _builtins.int
+    """How many requests may have reached the outside."""
     @_builtins.property
     def budget_left(self) -> Global___Allowance:
         """What the run had left after this call. Absent for a call with no run."""
+
+    @_builtins.property
+    def egress_refusals(self) -> _containers.RepeatedCompositeFieldContainer[Global___EgressRefusal]:
+        """The tool's requests that did not go through: the first 20 distinct ones."""
 
     def __init__(
         self,
@@ -190,16 +200,52 @@ class CallResult(_message.Message):
         peak_memory: _builtins.int = ...,
         budget_left: Global___Allowance | None = ...,
         modified_arguments: _builtins.str = ...,
+        egress_refusals: _abc.Iterable[Global___EgressRefusal] | None = ...,
+        requests_sent: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "exit_code", b"exit_code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "exit_code", b"exit_code", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "egress_refusals", b"egress_refusals", "exit_code", b"exit_code", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "requests_sent", b"requests_sent", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_code) -> _WhichOneofReturnType__exit_code | None: ...
 
 Global___CallResult: _TypeAlias = CallResult  # noqa: Y015
+
+@_typing.final
+class EgressRefusal(_message.Message):
+    """A request that the broker refused or could not complete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    BY_POLICY_FIELD_NUMBER: _builtins.int
+    request: _builtins.str
+    """Such as "GET https://example.com/a". Empty if the request could not be read."""
+    reason: _builtins.str
+    """A fixed word for the cause, such as "host_not_allowed"."""
+    message: _builtins.str
+    """The cause in a sentence."""
+    by_policy: _builtins.bool
+    """True if the policy refused it; false for an outage, when trying again may help."""
+    def __init__(
+        self,
+        *,
+        request: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        message: _builtins.str = ...,
+        by_policy: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_policy", b"by_policy", "message", b"message", "reason", b"reason", "request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EgressRefusal: _TypeAlias = EgressRefusal  # noqa: Y015
 
 @_typing.final
 class Allowance(_message.Message):

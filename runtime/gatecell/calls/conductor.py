@@ -1,0 +1,218 @@
+"""Takes each call from admission, or from its approval, to a recorded end.
+
+A call is a task of its own, apart from the request that brought it, so that a client going away
+can stop it but never leave it half recorded.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import structlog
+
+from gatecell.calls import admission, approval, execution, records
+from gatecell.calls.board import APPROVALS
+from gatecell.calls.ending import end, plain
+from gatecell.calls.live import Listener, LiveCall, Stopped
+from gatecell.calls.parts import Parts
+from gatecell.calls.results import INTERNAL_ERROR
+from gatecell.errors import GatecellError, RetryLater, Unavailable
+from gatecell.gate.decision import Request
+from gatecell.outcomes import Outcome
+from gatecell.store import calls
+from gatecell.store.calls import CallRow, State
+from gatecell.store.database import StoreError
+from gatecell.store.transaction import Transaction
+from gatecell.v1.calls_pb2 import CallResult
+from gatecell.v1.runtime_pb2 import ExecuteStreamResponse
+
+_log = structlog.get_logger()
+_CUT_OFF = "The server stopped during this call. It may have had effects, and is not run again."
+
+
+class Conductor:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._live: dict[str, tuple[LiveCall, asyncio.Task[CallRow]]] = {}
+        self._giving_up = False
+        self.listeners: dict[str, Listener] = {}
+        """Who wants the live output of which call."""
+
+    def submit(self, call: LiveCall) -> asyncio.Task[CallRow]:
+        """The task ends when the call has ended, waits for a person, or proves to be a resend."""
+        return self._launch(call, self._from_admission)
+
+    def resume(self, row: CallRow) -> None:
+        """Starts an approved call as soon as it can have a cell."""
+        if not self._parts.board.closing:
+            call = LiveCall(row.id, Request(row.caller, row.tool, ""), row.run)
+            self._launch(call, self._from_approval)
+
+    def tool_is_running(self, call: str) -> bool:
+        return call in self._live and self._live[call][0].tool_is_running
+
+    async def recover(self) -> None:
+        """At start-up: what ran when the last server died is over; what was approved starts."""
+
+        def interrupt(tx: Transaction) -> list[CallRow]:
+            rows = calls.unended(tx)
+            for row in rows:
+                if row.state == State.RUNNING:
+                    end(self._parts, tx, row, plain(Outcome.INTERRUPTED, _CUT_OFF))
+            return rows
+
+        for row in await self._parts.store.write(interrupt):
+            if row.state == State.APPROVED:
+                self.resume(row)
+
+    async def cancel(self, call: str, message: str) -> CallRow:
+        """Ends a call in any state, and returns it ended."""
+
+        def unless_running(tx: Transaction) -> CallRow:
+            row = calls.require(tx, call)
+            if row.state == State.RUNNING and call in self._live:
+                return row
+            return end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
+
+        while True:
+            if call in self._live:
+                live, task = self._live[call]
+                live.stop(Outcome.CANCELLED, message)
+                await asyncio.wait([task])
+            row = await self.change(unless_running)
+            if row.state == State.ENDED:
+                return row
+
+    async def withdraw(self, call: str, message: str) -> None:
+        """Ends a call if it waits for a person, when nobody is left who could collect it."""
+
+        def if_waiting(tx: Transaction) -> CallRow:
+            row = calls.require(tx, call)
+            if row.state != State.WAITING:
+                return row
+            return end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
+
+        await self.change(if_waiting)
+
+    async def change(self, work: Callable[[Transaction], CallRow]) -> CallRow:
+        """Commits a change to a call that may wait for a person, and tells those who watch."""
+        row = await self._parts.store.write(work)
+        self._parts.board.announce(row.id, APPROVALS)
+        return row
+
+    async def drain(self, patience: float) -> None:
+        """Lets calls finish, then interrupts the rest. An unused approval is kept."""
+        self._parts.board.close()
+        if self._live:
+            await asyncio.wait([task for _, task in self._live.values()], timeout=patience)
+        self._giving_up = True
+        for call, _ in self._live.values():
+            call.stop(Outcome.INTERRUPTED, _CUT_OFF)
+        if self._live:
+            await asyncio.wait([task for _, task in self._live.values()])
+
+    def _launch(
+        self, call: LiveCall, life: Callable[[LiveCall], Awaitable[CallRow]]
+    ) -> asyncio.Task[CallRow]:
+        async def live() -> CallRow:
+            try:
+                return await life(call)
+            except GatecellError:
+                raise
+            except Exception as error:
+                _log.exception("call failed", call=call.id)
+                raise GatecellError(f"{INTERNAL_ERROR} ({call.id})") from error
+            finally:
+                call.leave_place()
+                if self._live[call.id][0] is call:
+                    del self._live[call.id]
+                self._parts.board.announce(call.id)
+
+        task = asyncio.create_task(live())
+        # Whoever would have been told of a failure may have left.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._live[call.id] = call, task
+        return task
+
+    async def _from_admission(self, call: LiveCall) -> CallRow:
+        parts = self._parts
+        row = await parts.store.write(partial(admission.admit, parts, call))
+        if listener := self.listeners.get(call.id):
+            listener(ExecuteStreamResponse(call_id=row.id))
+        if row.id != call.id or row.state == State.ENDED:
+            return row
+        if row.state == State.WAITING:
+            parts.board.announce(APPROVALS)
+            return row
+        try:
+            if await call.claim_cell():
+                row = await parts.store.write(partial(admission.check_again, parts, call))
+        except Exception as error:
+            return await self._finish(call, _never_started(call, error))
+        return row if row.state == State.ENDED else await self._run(call, row)
+
+    async def _from_approval(self, call: LiveCall) -> CallRow:
+        start = partial(approval.start, self._parts, call)
+        while not call.stopped and not self._parts.board.closing:
+            try:
+                row = await self.change(start)
+                if row.state == State.RUNNING:
+                    return await self._run(call, row)
+                if row.state != State.APPROVED:
+                    return row
+                await call.claim_cell()
+            except RetryLater as busy:
+                call.leave_place()
+                await asyncio.sleep(min(busy.retry_after, 1.0))
+            except Stopped:
+                break
+        with self._parts.store.reading() as tx:
+            return calls.require(tx, call.id)
+
+    async def _run(self, call: LiveCall, row: CallRow) -> CallRow:
+        if call.stopped:
+            return await self._finish(call, _never_started(call, call.stopped))
+        listener = self.listeners.get(call.id)
+        try:
+            result = await execution.run(self._parts, call, row, listener and _output_to(listener))
+        except Exception:
+            _log.exception("call failed", call=call.id)
+            result = plain(Outcome.ERROR, INTERNAL_ERROR)
+        if call.modified and call.passed:
+            result.modified_arguments = records.masked(call.passed)
+        return await self._finish(call, result)
+
+    async def _finish(self, call: LiveCall, result: CallResult) -> CallRow:
+        """A result is given out only once it is stored, so this outwaits a failing store."""
+        ran, unused = (call.passed, None) if result.cell_id else (None, call.passed)
+
+        def work(tx: Transaction) -> CallRow:
+            return end(self._parts, tx, calls.require(tx, call.id), result, ran=ran, unused=unused)
+
+        while True:
+            try:
+                return await self._parts.store.write(work)
+            except StoreError as error:
+                _log.error("result not stored", call=call.id, cause=str(error))
+                if self._giving_up:
+                    raise GatecellError(_CUT_OFF) from error
+                call.leave_place()
+                await asyncio.sleep(error.retry_after)
+
+
+def _never_started(call: LiveCall, error: Exception) -> CallResult:
+    if isinstance(error, Stopped):
+        return plain(error.outcome, str(error))
+    _log.error("call could not start", call=call.id, exc_info=error)
+    message = str(error) if isinstance(error, Unavailable) else INTERNAL_ERROR
+    return plain(Outcome.ERROR, f"{message} The tool did not start.")
+
+
+def _output_to(listener: Listener) -> Callable[[int, bytes], None]:
+    def on_output(stream: int, chunk: bytes) -> None:
+        if stream == 1:
+            listener(ExecuteStreamResponse(stdout=chunk))
+        else:
+            listener(ExecuteStreamResponse(stderr=chunk))
+
+    return on_output

@@ -1,0 +1,117 @@
+"""The transaction that ends a call, however it ends: result, budgets and audit record together."""
+
+import hashlib
+from typing import Any
+
+from gatecell.calls import standing as stored
+from gatecell.calls.parts import Parts
+from gatecell.gate import budgets
+from gatecell.gate.budgets import OverBudget
+from gatecell.gate.decision import Passed
+from gatecell.gate.state import Standing
+from gatecell.outcomes import Outcome
+from gatecell.store import approvals, calls
+from gatecell.store.audit import chain
+from gatecell.store.calls import CallRow, State
+from gatecell.store.transaction import Transaction
+from gatecell.v1.calls_pb2 import CallResult
+from gatecell.v1.enums import LIMIT, OUTCOME, WIRE_OUTCOME
+
+
+def plain(outcome: Outcome, message: str) -> CallResult:
+    """The result of a call whose tool gave none."""
+    return CallResult(outcome=WIRE_OUTCOME[outcome], message=message)
+
+
+def end(
+    parts: Parts,
+    tx: Transaction,
+    row: CallRow,
+    result: CallResult,
+    standing: Standing | None = None,
+    *,
+    ran: Passed | None = None,
+    unused: Passed | None = None,
+) -> CallRow:
+    """A call that has ended stays as it is.
+
+    `ran` is the decision under which the tool ran; `unused` is one that was paid for in vain.
+    """
+    if row.state == State.ENDED:
+        return row
+    standing = standing or stored.load(tx, row.caller, row.run)
+    outcome = OUTCOME[result.outcome]
+    budgets.hold(standing, -row.held)
+    budgets.charge(standing, "time", min(result.wall_time, row.held))
+    details: dict[str, Any] = {"message": result.message} if result.message else {}
+    if unused:
+        budgets.charge(standing, "cost", -unused.tool.spec.price)
+    if ran:
+        details |= _what_ran(result)
+        if standing.run:
+            failed = outcome is Outcome.LIMIT_EXCEEDED or (
+                outcome is Outcome.FAILED and not ran.tool.spec.runs_code
+            )
+            answer = f"{outcome} {result.exit_code} {details['output_digest']}"
+            budgets.note_result(standing.run, row.tool, ran.digest, answer, failed)
+    chain.append(tx, chain.Kind.RESULT, row.about, outcome, **details)
+    if outcome is Outcome.DENIED:
+        count_refusal(parts, tx, row, standing)
+    if row.state != State.RUNNING:
+        approvals.remove(tx, row.id)
+    close(parts, tx, row, result, standing)
+    calls.move(tx, row, State.ENDED)
+    stored.save(tx, row.caller, standing)
+    return row
+
+
+def close(
+    parts: Parts, tx: Transaction, row: CallRow, result: CallResult, standing: Standing
+) -> None:
+    row.held, row.ended = 0.0, tx.now
+    attach(parts, row, result, standing)
+
+
+def attach(parts: Parts, row: CallRow, result: CallResult, standing: Standing) -> None:
+    """Makes `result` what the caller gets for this call."""
+    if standing.run:
+        left = stored.allowance_left(parts.policy.caller(row.caller), standing.run)
+        result.budget_left.CopyFrom(left)
+    row.outcome, row.result = OUTCOME[result.outcome], result.SerializeToString()
+
+
+def result_of(row: CallRow) -> CallResult:
+    result = CallResult(call_id=row.id, tool=row.tool, run_id=row.run or "")
+    result.MergeFromString(row.result or b"")
+    return result
+
+
+def count_refusal(parts: Parts, tx: Transaction, row: CallRow, standing: Standing) -> None:
+    if standing.run:
+        budgets.charge(standing, "refusals", 1)
+        if spent := budgets.spent_on_refusals(parts.policy.caller(row.caller), standing.run):
+            raise_alert(tx, row, spent)
+
+
+def raise_alert(tx: Transaction, row: CallRow, spent: OverBudget) -> None:
+    """Stops the account, and records that once."""
+    if spent.exhausts and not spent.exhausts.exhausted:
+        spent.exhausts.exhausted = spent.budget
+        chain.append(tx, chain.Kind.ALERT, row.about, budget=spent.budget, message=str(spent))
+
+
+def _what_ran(result: CallResult) -> dict[str, Any]:
+    stdout, stderr = result.stdout, result.stderr
+    output = hashlib.sha256(b"%d %b" % (len(stdout), stdout))
+    output.update(stderr)
+    return {
+        "cell": result.cell_id,
+        "exit_code": result.exit_code if result.HasField("exit_code") else None,
+        "limit": LIMIT.get(result.limit),
+        "wall_time": round(result.wall_time, 6),
+        "cpu_time": round(result.cpu_time, 6),
+        "peak_memory": result.peak_memory,
+        "stdout_bytes": len(stdout),
+        "stderr_bytes": len(stderr),
+        "output_digest": output.hexdigest(),
+    }

@@ -1,0 +1,89 @@
+"""Runs an allowed call in its cell, with the rights that last only as long as the tool does."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import structlog
+
+from gatecell.calls import records, results
+from gatecell.calls.live import LiveCall
+from gatecell.calls.parts import Parts
+from gatecell.calls.programs import job_for
+from gatecell.cells import FILES, PROXY_URL, Job
+from gatecell.egress.session import Session
+from gatecell.gate.decision import Passed
+from gatecell.store.audit import chain
+from gatecell.store.calls import CallRow
+from gatecell.v1.calls_pb2 import CallResult, EgressRefusal
+
+_log = structlog.get_logger()
+OUTSIDE_EFFECTS = "It had sent requests by then, so outside effects may have happened."
+
+
+async def run(
+    parts: Parts, call: LiveCall, row: CallRow, on_output: Callable[[int, bytes], None] | None
+) -> CallResult:
+    passed, cell = call.passed, call.cell
+    assert passed is not None
+    assert cell is not None
+    job, session = job_for(passed), None
+    if passed.tool.spec.token:
+        job = _with_token(parts, job, row, passed)
+    if passed.tool.spec.egress is not None:
+        record = partial(_record_request, parts, row, passed)
+        session = parts.broker.open(passed.grant, passed.tool.spec.egress_limits, record)
+        env, files = session.environment(PROXY_URL, FILES)
+        job = dataclasses.replace(job, env={**job.env, **env}, files=files, proxy=session.serve)
+
+    call.tool_is_running = True
+    try:
+        ending = await cell.run(job, on_output)
+    finally:
+        call.tool_is_running = False
+        if session:
+            session.close()
+
+    if ending.fault:
+        _log.error("cell broke", call=call.id, cell=cell.id, cause=ending.fault)
+    result = results.from_ending(passed, ending, call.stopped)
+    result.cell_id = cell.id
+    if session:
+        _add_egress(result, session, cut_off=ending.exit_code is None or bool(ending.limit))
+    return result
+
+
+def _with_token(parts: Parts, job: Job, row: CallRow, passed: Passed) -> Job:
+    wanted, deadline = passed.tool.spec.token, time.time() + passed.limits.timeout
+    assert wanted is not None
+    token = parts.issuer.mint(
+        row.caller, row.run, row.id, row.subject, wanted.audience, passed.scopes, deadline
+    )
+    return dataclasses.replace(job, env={"GATECELL_TOKEN": token})
+
+
+async def _record_request(
+    parts: Parts, row: CallRow, passed: Passed, event: dict[str, Any]
+) -> None:
+    details = records.of_request(passed, event)
+    decision = details.pop("decision")
+    await parts.store.write(
+        lambda tx: chain.append(tx, chain.Kind.EGRESS, row.about, decision, **details)
+    )
+
+
+def _add_egress(result: CallResult, session: Session, cut_off: bool) -> None:
+    result.requests_sent = session.requests_sent
+    result.egress_refusals.extend(
+        EgressRefusal(
+            request=refusal.request,
+            reason=refusal.reason.value,
+            message=refusal.message,
+            by_policy=refusal.reason.is_policy,
+        )
+        for refusal in session.refusals
+    )
+    if cut_off and session.requests_sent:
+        result.message += f" {OUTSIDE_EFFECTS}"

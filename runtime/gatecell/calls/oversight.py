@@ -1,0 +1,165 @@
+"""What people can do: review calls, extend runs, and stop runs and callers."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+from gatecell.calls import approval, runs
+from gatecell.calls import standing as stored
+from gatecell.calls.board import APPROVALS
+from gatecell.calls.conductor import Conductor
+from gatecell.calls.live import require_label
+from gatecell.calls.parts import Parts
+from gatecell.config.oversight import Approver
+from gatecell.credentials.keys import Principal, Role
+from gatecell.errors import BadRequest, Conflict, Forbidden, NotFound
+from gatecell.gate import budgets
+from gatecell.gate.state import METERS
+from gatecell.outcomes import Outcome
+from gatecell.store import approvals, calls
+from gatecell.store.audit import chain
+from gatecell.store.calls import CallRow, State
+from gatecell.store.runs import get_caller, latest_runs
+from gatecell.store.transaction import Transaction
+from gatecell.v1 import oversight_pb2 as pb
+from gatecell.v1.calls_pb2 import CallResult, Run
+from gatecell.v1.enums import WIRE_OUTCOME
+
+_UNLIMITED = Approver()
+_LONGEST_REASON = 2000
+
+
+class Oversight:
+    def __init__(self, parts: Parts, conductor: Conductor) -> None:
+        self._parts, self._conductor = parts, conductor
+
+    def waiting(self, who: Principal) -> list[pb.Approval]:
+        with self._parts.store.reading() as tx:
+            every = map(pb.Approval.FromString, approvals.waiting(tx))
+        return [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
+
+    def show(self, who: Principal, call: str) -> pb.Approval:
+        with self._parts.store.reading() as tx:
+            row = self._visible(tx, who, call)
+            waiting = approval.still_waiting(tx, row)
+            earlier = calls.before(tx, row)
+        shown = pb.Approval.FromString(waiting.shown)
+        shown.arguments, shown.binding = waiting.arguments, waiting.binding
+        for call_id, tool, preview, outcome in earlier:
+            recent = shown.recent_calls.add(call_id=call_id, tool=tool, preview=preview)
+            if outcome:
+                recent.outcome = WIRE_OUTCOME[Outcome(outcome)]
+        return shown
+
+    async def watch(self, who: Principal) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
+        """Ends when the server stops."""
+        told: dict[str, pb.Approval] = {}
+        while not self._parts.board.closing:
+            now = {shown.call_id: shown for shown in self.waiting(who)}
+            if now == told:
+                await self._parts.board.wait(APPROVALS)
+            for call in told.keys() - now.keys():
+                yield pb.WatchApprovalsResponse(settled=call)
+            for call, shown in now.items():
+                if told.get(call) != shown:
+                    yield pb.WatchApprovalsResponse(waiting=shown)
+            told = now
+
+    async def approve(self, who: Principal, request: pb.ApproveRequest) -> None:
+        def work(tx: Transaction) -> CallRow:
+            row = self._visible(tx, who, request.call_id)
+            return approval.approve(self._parts, tx, row, who.name, request)
+
+        async def approve_and_start() -> CallRow:
+            row = await self._conductor.change(work)
+            if row.state == State.APPROVED:
+                self._conductor.resume(row)
+            return row
+
+        row = await asyncio.shield(approve_and_start())
+        if row.state == State.WAITING:
+            raise Conflict("The tool changed after this call was shown. Look at it again.")
+        if row.state == State.ENDED:
+            message = CallResult.FromString(row.result or b"").message
+            raise Conflict(f"The gate now refuses this call, so it ended {row.outcome}. {message}")
+
+    async def deny(self, who: Principal, request: pb.DenyRequest) -> None:
+        if len(request.reason) > _LONGEST_REASON:
+            raise BadRequest(f"reason is longer than the limit of {_LONGEST_REASON} characters.")
+
+        def work(tx: Transaction) -> CallRow:
+            row = self._visible(tx, who, request.call_id)
+            return approval.deny(self._parts, tx, row, who.name, request.reason)
+
+        await asyncio.shield(self._conductor.change(work))
+
+    def list_runs(self, who: Principal, caller: str) -> list[Run]:
+        with self._parts.store.reading() as tx:
+            found = latest_runs(tx, caller)
+        return [
+            runs.describe(self._parts, owner, stored.read_run(state))
+            for owner, state in found
+            if self._limits(who).oversees(owner)
+        ]
+
+    async def extend_run(self, who: Principal, request: pb.ExtendRunRequest) -> Run:
+        caller = request.caller
+        if not self._limits(who).oversees(caller):
+            raise Forbidden(f"This key does not oversee the whole of the caller {caller!r}.")
+        source = request.by if request.HasField("by") else self._parts.policy.caller(caller).budget
+        by = {meter: runs.require_amount(meter, getattr(source, meter)) for meter in METERS}
+
+        def work(tx: Transaction) -> Run:
+            run = stored.existing_run(tx, caller, request.run_id)
+            budgets.extend(run, by)
+            if request.HasField("deadline"):
+                run.deadline = tx.now + runs.require_amount("deadline", request.deadline)
+            details = {"by": who.name, "added": by, "deadline": run.deadline}
+            return runs.record(self._parts, tx, caller, run, "extended", **details)
+
+        return await self._parts.store.write(work)
+
+    async def stop(self, who: Principal, request: pb.StopRequest) -> int:
+        """Returns how many calls it ended."""
+        reason = require_label("reason", request.reason, _LONGEST_REASON)
+        what = "run" if request.run_id else "caller"
+        message = f"An operator stopped this {what}{': ' + reason if reason else '.'}"
+
+        async def stop_and_cancel() -> int:
+            rows = await self._set_stopped(who, request.caller, request.run_id, message)
+            await asyncio.gather(*(self._conductor.cancel(row.id, message) for row in rows))
+            return len(rows)
+
+        return await asyncio.shield(stop_and_cancel())
+
+    async def resume(self, who: Principal, request: pb.ResumeRequest) -> None:
+        await self._set_stopped(who, request.caller, request.run_id, "")
+
+    async def _set_stopped(
+        self, who: Principal, caller: str, run: str, message: str
+    ) -> list[CallRow]:
+        """Returns the calls of that run or caller that have not ended."""
+
+        def work(tx: Transaction) -> list[CallRow]:
+            if run:
+                stored.existing_run(tx, caller, run)
+            elif caller not in self._parts.policy.config.callers and not get_caller(tx, caller):
+                raise NotFound(f"There is no caller {caller!r}.")
+            standing = stored.load(tx, caller, run)
+            (standing.run or standing.caller).stopped = message
+            stored.save(tx, caller, standing)
+            subject = standing.run.subject if standing.run else ""
+            about = chain.About(caller, run or None, subject=subject or None)
+            action = "stopped" if message else "resumed"
+            chain.append(tx, chain.Kind.RUN, about, action, by=who.name, message=message)
+            return [r for r in calls.unended(tx) if r.caller == caller and run in ("", r.run)]
+
+        return await self._parts.store.write(work)
+
+    def _limits(self, who: Principal) -> Approver:
+        if who.role is Role.ADMIN:
+            return _UNLIMITED
+        return self._parts.policy.config.approvers.get(who.name, _UNLIMITED)
+
+    def _visible(self, tx: Transaction, who: Principal, call: str) -> CallRow:
+        limits = self._limits(who)
+        return calls.require(tx, call, lambda row: limits.oversees(row.caller, row.tool))

@@ -1,0 +1,127 @@
+"""What a caller can ask about tools and calls. Every front door comes through here."""
+
+import asyncio
+import json
+import math
+import time
+from collections import Counter
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from gatecell.calls.conductor import Conductor
+from gatecell.calls.ending import result_of
+from gatecell.calls.live import Listener, LiveCall
+from gatecell.calls.parts import Parts
+from gatecell.errors import GatecellError, RetryLater, Unavailable
+from gatecell.outcomes import Outcome
+from gatecell.store import calls
+from gatecell.store.audit import chain
+from gatecell.store.calls import CallRow, State
+from gatecell.store.database import StoreError
+from gatecell.v1.calls_pb2 import CallResult
+from gatecell.v1.runtime_pb2 import ExecuteRequest, ListToolsResponse, Tool
+
+_CLIENT_LEFT = "The client cancelled the call, or its deadline passed."
+
+
+class Runtime:
+    def __init__(self, parts: Parts, conductor: Conductor) -> None:
+        self._parts, self._conductor = parts, conductor
+        self._turned_away: Counter[tuple[str, str]] = Counter()
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def execute(
+        self, caller: str, request: ExecuteRequest, listener: Listener | None = None
+    ) -> CallResult:
+        """Cancelling this ends the call, unless it has an idempotency key or was approved."""
+        call = LiveCall.new(caller, request)
+        if listener:
+            self._conductor.listeners[call.id] = listener
+        try:
+            row = await self._submit(call)
+            if row.state != State.ENDED:
+                row = await self._wait(caller, row.id, request.approval_wait, until_it_ran=True)
+        except asyncio.CancelledError:
+            if not call.idempotency:
+                call.stop(Outcome.CANCELLED, _CLIENT_LEFT)
+                self._errand(self._conductor.withdraw(call.id, _CLIENT_LEFT))
+            raise
+        finally:
+            self._conductor.listeners.pop(call.id, None)
+        return result_of(row)
+
+    async def get_call(self, caller: str, call: str, wait: float) -> CallResult:
+        return result_of(await self._wait(caller, call, wait))
+
+    async def cancel_call(self, caller: str, call: str) -> CallResult:
+        self._own(caller, call)
+        cancelling = self._conductor.cancel(call, "The caller cancelled this call.")
+        return result_of(await asyncio.shield(cancelling))
+
+    def list_tools(self, caller: str) -> ListToolsResponse:
+        tools = [
+            Tool(
+                name=tool.name,
+                description=tool.spec.purpose,
+                parameters=json.dumps(tool.schema.published),
+                tier=tool.spec.tier.value,
+            )
+            for tool in self._parts.policy.tools_of(caller).values()
+        ]
+        return ListToolsResponse(tools=tools, capacity=self._parts.pool.status().capacity)
+
+    async def finish_errands(self) -> None:
+        await asyncio.gather(*self._errands)
+
+    async def _submit(self, call: LiveCall) -> CallRow:
+        parts, caller = self._parts, call.request.caller
+        if parts.board.closing:
+            raise Unavailable("The server is stopping.", 1.0)
+        try:
+            parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
+            return await asyncio.shield(self._conductor.submit(call))
+        except StoreError:
+            raise
+        except RetryLater as error:
+            cause = caller, str(error)
+            self._turned_away[cause] += 1
+            if self._turned_away[cause] == 1:
+                self._errand(self._record_turned_away(*cause))
+            raise
+
+    async def _record_turned_away(self, caller: str, message: str) -> None:
+        """One record a second with a count, or a flood of calls would become a flood of writes."""
+        await asyncio.sleep(1)
+        count = self._turned_away.pop((caller, message))
+        about = chain.About(caller)
+        await self._parts.store.write(
+            lambda tx: chain.append(tx, chain.Kind.THROTTLE, about, calls=count, message=message)
+        )
+
+    async def _wait(
+        self, caller: str, call: str, seconds: float, until_it_ran: bool = False
+    ) -> CallRow:
+        """With `until_it_ran`, only waiting for a person is bound by `seconds`."""
+        board = self._parts.board
+        deadline = time.monotonic() + (seconds if seconds > 0 else 0)
+        while (row := self._own(caller, call)).state != State.ENDED:
+            unbound = until_it_ran and row.state != State.WAITING
+            rest = math.inf if unbound else deadline - time.monotonic()
+            if rest <= 0 or (board.closing and row.state != State.RUNNING):
+                break
+            await board.wait(call, min(rest, 60))
+        return row
+
+    def _own(self, caller: str, call: str) -> CallRow:
+        with self._parts.store.reading() as tx:
+            return calls.require(tx, call, lambda row: row.caller == caller)
+
+    def _errand(self, work: Coroutine[Any, Any, None]) -> None:
+        async def run() -> None:
+            with suppress(GatecellError):
+                await work
+
+        task = asyncio.create_task(run())
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)

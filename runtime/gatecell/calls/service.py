@@ -1,0 +1,141 @@
+"""Puts the parts together, reloads them and takes them apart."""
+
+import asyncio
+import fcntl
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from gatecell.calls import approval
+from gatecell.calls.board import APPROVALS
+from gatecell.calls.conductor import Conductor
+from gatecell.calls.oversight import Oversight
+from gatecell.calls.parts import Parts
+from gatecell.calls.runtime import Runtime
+from gatecell.cells import Pool
+from gatecell.config.base import Mistake
+from gatecell.config.document import Document
+from gatecell.config.root import Config
+from gatecell.credentials.tokens import Issuer
+from gatecell.egress.broker import Broker
+from gatecell.errors import GatecellError
+from gatecell.gate.policy import Policy
+from gatecell.store import approvals
+from gatecell.store.audit import chain
+from gatecell.store.database import Store
+
+_log = structlog.get_logger()
+Progress = Callable[[str], None]
+
+
+class Service:
+    """A running gatecell, without its front doors."""
+
+    def __init__(self, parts: Parts, own_ports: set[int], progress: Progress) -> None:
+        self.parts = parts
+        self.own_ports = own_ports
+        """The front doors add their ports here, and the broker never dials them."""
+        self.conductor = Conductor(parts)
+        self.runtime = Runtime(parts, self.conductor)
+        self.oversight = Oversight(parts, self.conductor)
+        self._progress = progress
+        self._reloading = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def running(
+        cls, document: Document, state: Path, progress: Progress
+    ) -> AsyncIterator["Service"]:
+        async with AsyncExitStack() as stack:
+            policy = compile_policy(document)
+            config = policy.config
+            store = stack.enter_context(closing(Store(state)))
+            stack.enter_context(_sole_server(state))
+            stack.push_async_callback(store.flush)
+            own_ports: set[int] = set()
+            pool = Pool(config.profiles, config.capacity, owner=_owner(store), state=state)
+            stack.push_async_callback(pool.close)
+            with document.locating():
+                broker = Broker(config.egress, config.secrets, state, own_ports)
+                await pool.start(progress)
+            parts = Parts(store, pool, Issuer(state, f"gatecell:{store.server}"), policy, broker)
+            stack.callback(lambda: parts.broker.close())
+            service = cls(parts, own_ports, progress)
+            await service._record_config("started")
+            await service.conductor.recover()
+            for chore in service._chores():
+                stack.callback(asyncio.create_task(chore).cancel)
+            stack.push_async_callback(service.drain, 0)
+            yield service
+
+    async def reload(self, document: Document) -> None:
+        """Takes on a new config whole, or raises and keeps the old one."""
+        async with self._reloading:
+            parts = self.parts
+            policy = await asyncio.to_thread(compile_policy, document)
+            config = policy.config
+            with document.locating():
+                if config.server != parts.policy.config.server:
+                    raise Mistake("a change here needs a restart, not a reload", "server")
+                broker = Broker(config.egress, config.secrets, parts.store.folder, self.own_ports)
+                await parts.pool.reconfigure(config.profiles, config.capacity, self._progress)
+            parts.broker.close()
+            parts.policy, parts.broker = policy, broker
+            await self._record_config("reloaded")
+
+    async def drain(self, patience: float) -> None:
+        await self.conductor.drain(patience)
+        await self.runtime.finish_errands()
+
+    def _chores(self) -> list[Coroutine[Any, Any, None]]:
+        return [_regularly(0.25, self._lapse_approvals)]
+
+    async def _lapse_approvals(self) -> None:
+        with self.parts.store.reading() as tx:
+            due = approvals.expired(tx)
+        if due:
+            rows = await self.parts.store.write(partial(approval.lapse, self.parts))
+            self.parts.board.announce(APPROVALS, *(row.id for row in rows))
+
+    async def _record_config(self, action: str) -> None:
+        digest = self.parts.policy.config.digest
+        await self.parts.store.write(
+            lambda tx: chain.append(tx, chain.Kind.CONFIG, chain.About(), action, config=digest)
+        )
+
+
+def compile_policy(document: Document) -> Policy:
+    with document.locating():
+        return Policy(document.parse(Config))
+
+
+def _owner(store: Store) -> str:
+    """Marks this server's cells. A server on a copy of the state folder must not sweep them."""
+    return hashlib.sha256(f"{store.server} {store.folder.resolve()}".encode()).hexdigest()[:16]
+
+
+async def _regularly(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception:
+            _log.exception("background work failed; it will be tried again")
+        await asyncio.sleep(seconds)
+
+
+@contextmanager
+def _sole_server(state: Path) -> Iterator[None]:
+    """A second server would take the first one's running calls for crashed ones."""
+    with open(state / "server.lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GatecellError(
+                f"Another server is using {state}. Stop it, or give this one its own --state."
+            ) from None
+        yield

@@ -1,0 +1,57 @@
+"""Moves the gate's state in and out of the store."""
+
+from pydantic import TypeAdapter
+
+from gatecell.config.callers import Caller
+from gatecell.errors import NotFound
+from gatecell.gate import budgets
+from gatecell.gate.state import Amounts, CallerState, RunState, Standing
+from gatecell.store import runs
+from gatecell.store.transaction import Transaction
+from gatecell.v1.calls_pb2 import Allowance
+
+_CALLER, _RUN = TypeAdapter(CallerState), TypeAdapter(RunState)
+
+
+def load(tx: Transaction, caller: str, run: str | None) -> Standing:
+    """A run that has not started is returned new."""
+    stored = runs.get_caller(tx, caller)
+    standing = Standing(tx.now, _CALLER.validate_json(stored) if stored else CallerState())
+    budgets.turn_the_hour(standing.caller, tx.now)
+    if run:
+        stored = runs.get_run(tx, caller, run)
+        standing.run = read_run(stored) if stored else RunState(id=run)
+    return standing
+
+
+def save(tx: Transaction, caller: str, standing: Standing) -> None:
+    runs.put_caller(tx, caller, _CALLER.dump_json(standing.caller).decode())
+    if standing.run:
+        save_run(tx, caller, standing.run)
+
+
+def read_run(stored: str) -> RunState:
+    return _RUN.validate_json(stored)
+
+
+def existing_run(tx: Transaction, caller: str, run: str) -> RunState:
+    if stored := runs.get_run(tx, caller, run):
+        return read_run(stored)
+    raise NotFound(f"The caller {caller!r} has no run {run!r}.")
+
+
+def save_run(tx: Transaction, caller: str, run: RunState) -> None:
+    runs.put_run(tx, caller, run.id, run.subject or None, _RUN.dump_json(run).decode())
+
+
+def as_allowance(amounts: Amounts) -> Allowance:
+    return Allowance(
+        steps=int(amounts.get("steps", 0)),
+        time=amounts.get("time", 0),
+        cost=amounts.get("cost", 0),
+        refusals=int(amounts.get("refusals", 0)),
+    )
+
+
+def allowance_left(caller: Caller, run: RunState) -> Allowance:
+    return as_allowance(budgets.left(caller, run))

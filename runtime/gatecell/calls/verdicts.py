@@ -1,0 +1,79 @@
+"""What follows from each answer of the gate: its charges and its audit record.
+
+These change the row and the standing that they are given, and leave saving both to their caller.
+"""
+
+from typing import Any
+
+from gatecell.calls import records
+from gatecell.calls.ending import close, count_refusal, raise_alert
+from gatecell.calls.parts import Parts
+from gatecell.gate import budgets
+from gatecell.gate.budgets import OverBudget
+from gatecell.gate.decision import Passed, Request
+from gatecell.gate.refusal import Guardrail, Refusal
+from gatecell.gate.state import Standing
+from gatecell.store.audit import chain
+from gatecell.store.calls import CallRow
+from gatecell.store.transaction import Transaction
+from gatecell.v1.calls_pb2 import CallResult
+from gatecell.v1.enums import WIRE_OUTCOME
+
+ALLOWED = "allowed"
+"""The outcome in the audit record of a call that may start."""
+
+
+def allow(
+    parts: Parts, tx: Transaction, standing: Standing, row: CallRow, passed: Passed, **details: Any
+) -> None:
+    row.held, row.server, row.result = passed.limits.timeout, tx.server, None
+    budgets.charge(standing, "cost", passed.tool.spec.price)
+    budgets.hold(standing, row.held)
+    note_passed(parts, tx, row, passed, ALLOWED, **details)
+
+
+def note_passed(
+    parts: Parts, tx: Transaction, row: CallRow, passed: Passed, outcome: str, **details: Any
+) -> None:
+    arguments = records.masked(passed)
+    row.preview = arguments[: records.PREVIEW]
+    if grant := records.recorded_rights(passed):
+        details["grant"] = grant
+    image = parts.pool.image_id(passed.tool.profile)
+    _record(parts, tx, row, outcome, arguments=arguments, image=image, **details)
+
+
+def refuse(
+    parts: Parts,
+    tx: Transaction,
+    standing: Standing,
+    row: CallRow,
+    request: Request,
+    refusal: Refusal,
+) -> None:
+    """For a call that is refused as it arrives, so that one record says all."""
+    close(parts, tx, row, note_refusal(parts, tx, standing, row, request, refusal), standing)
+
+
+def note_refusal(
+    parts: Parts,
+    tx: Transaction,
+    standing: Standing,
+    row: CallRow,
+    request: Request,
+    refusal: Refusal,
+) -> CallResult:
+    arguments, message = records.of_refused(parts.policy, request), str(refusal)
+    row.preview = arguments["arguments"][: records.PREVIEW]
+    guardrail = refusal.guardrail.value
+    _record(parts, tx, row, refusal.outcome, guardrail=guardrail, message=message, **arguments)
+    if isinstance(refusal, OverBudget) and refusal.exhausts:
+        raise_alert(tx, row, refusal)
+    elif refusal.guardrail is not Guardrail.RUN:
+        count_refusal(parts, tx, row, standing)
+    return CallResult(outcome=WIRE_OUTCOME[refusal.outcome], guardrail=guardrail, message=message)
+
+
+def _record(parts: Parts, tx: Transaction, row: CallRow, outcome: str, **details: Any) -> None:
+    config = parts.policy.config.digest
+    chain.append(tx, chain.Kind.DECISION, row.about, outcome, **details, config=config)
