@@ -1,0 +1,274 @@
+"""Each method of the clients, as the RPC that it makes and the way it reads the answer."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from google.protobuf.message import Message
+
+from gatecell.client.results import Output, Result, Tool
+from gatecell.errors import BadRequest, TimedOut
+from gatecell.units import parse_duration, parse_size
+from gatecell.v1 import oversight_pb2, runtime_pb2
+from gatecell.v1.calls_pb2 import OUTCOME_NEEDS_APPROVAL, Allowance, Run
+from gatecell.v1.oversight_pb2 import Approval, WatchApprovalsResponse
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Arguments = Mapping[str, Any] | str | None
+"""A mapping, or the JSON text that the model wrote."""
+
+_LIMITS: dict[str, Callable[[Any], float]] = {
+    "cpus": float,
+    "memory": parse_size,
+    "pids": int,
+    "disk": parse_size,
+    "timeout": parse_duration,
+    "output": parse_size,
+}
+
+
+@dataclass(slots=True)
+class Rpc(Generic[T]):
+    method: str
+    request: Message
+    read: Callable[[Any], T]
+    """For a stream it reads each message, and None stands for one to skip."""
+    timeout: float | None = None
+    patient: bool = False
+    """Whether to wait for a server that is down, and to ask again if the connection breaks."""
+
+
+def execute(
+    tool: str,
+    arguments: Arguments = None,
+    *,
+    run_id: str | None = None,
+    idempotency_key: str | None = None,
+    limits: Mapping[str, float | str] | None = None,
+    approval_wait: float = 0,
+    timeout: float | None = None,
+) -> Rpc[Result]:
+    """Makes a call. Refusals and failures come back as outcomes, not as exceptions.
+
+    `limits` lowers the profile's caps, as in `{"timeout": "5s"}`. `approval_wait` is how many
+    seconds to wait for a person before returning `needs_approval`. When `timeout` passes, the
+    client raises `TimedOut`, and the call is cancelled unless it has an idempotency key.
+    """
+    request = runtime_pb2.ExecuteRequest(
+        tool=_encodable(tool),
+        arguments=_json(arguments),
+        run_id=run_id or "",
+        idempotency_key=idempotency_key or "",
+        limits=_limits(limits) if limits else None,
+        approval_wait=approval_wait,
+    )
+    return Rpc("Execute", request, _result, timeout)
+
+
+def _streamed(build: Callable[P, Rpc[Result]]) -> Callable[P, Rpc[Output | Result | None]]:
+    def stream(*args: P.args, **kwargs: P.kwargs) -> Rpc[Output | Result | None]:
+        """As `execute`, but yields each `Output` as it is written, and the `Result` last."""
+        return _as_stream(build(*args, **kwargs))
+
+    return stream
+
+
+stream = _streamed(execute)
+
+
+def _as_stream(call: Rpc[Result]) -> Rpc[Output | Result | None]:
+    assert isinstance(call.request, runtime_pb2.ExecuteRequest)
+    call_id = ""
+
+    def read(event: runtime_pb2.ExecuteStreamResponse) -> Output | Result | None:
+        nonlocal call_id
+        kind = event.WhichOneof("event")
+        if kind == "stdout" or kind == "stderr":
+            return Output(call_id, kind, getattr(event, kind))
+        call_id = event.call_id
+        return _result(event) if kind == "result" else None
+
+    request = runtime_pb2.ExecuteStreamRequest(call=call.request)
+    return Rpc("ExecuteStream", request, read, call.timeout)
+
+
+def wait(call_id: str, timeout: float | None = None) -> Rpc[Result]:
+    """The final result of a call, through any restart of the server. Raises `TimedOut`."""
+
+    def read(response: runtime_pb2.GetCallResponse) -> Result:
+        if response.result.outcome in (0, OUTCOME_NEEDS_APPROVAL):
+            raise TimedOut(f"Call {call_id} has not ended yet.")
+        return _result(response)
+
+    seconds = math.inf if timeout is None else timeout
+    return Rpc("GetCall", runtime_pb2.GetCallRequest(call_id=call_id), read, seconds, patient=True)
+
+
+def get_call(call_id: str) -> Rpc[Result | None]:
+    """A call's result so far: `needs_approval` while it waits for a person, None while it runs."""
+    request = runtime_pb2.GetCallRequest(call_id=call_id)
+    return Rpc(
+        "GetCall", request, lambda answer: _result(answer) if answer.result.outcome else None
+    )
+
+
+def cancel(call_id: str) -> Rpc[Result]:
+    """Ends a call that waits or runs, and returns its final result."""
+    return Rpc("CancelCall", runtime_pb2.CancelCallRequest(call_id=call_id), _result)
+
+
+def list_tools() -> Rpc[list[Tool]]:
+    """The tools that this caller may use."""
+
+    def read(response: runtime_pb2.ListToolsResponse) -> list[Tool]:
+        return [
+            Tool(tool.name, tool.description, json.loads(tool.parameters), tool.tier)
+            for tool in response.tools
+        ]
+
+    return Rpc("ListTools", runtime_pb2.ListToolsRequest(), read)
+
+
+def capacity() -> Rpc[int]:
+    """How many calls at once keep the server busy."""
+    return Rpc("ListTools", runtime_pb2.ListToolsRequest(), attrgetter("capacity"))
+
+
+def open_run(
+    run_id: str,
+    *,
+    subject: str | None = None,
+    scope: Mapping[str, Sequence[str | float]] | None = None,
+    deadline: float | None = None,
+) -> Rpc[Run]:
+    """Starts a run for the end user `subject`, or returns it. `deadline` is seconds from now."""
+    request = runtime_pb2.OpenRunRequest(
+        run_id=run_id, subject=subject or "", scope=_json(scope), deadline=deadline
+    )
+    return Rpc("OpenRun", request, attrgetter("run"))
+
+
+def renew_run(run_id: str, *, deadline: float | None = None) -> Rpc[Run]:
+    """Gives a run a fresh budget for a new user turn, up to the operator's ceiling."""
+    request = runtime_pb2.RenewRunRequest(run_id=run_id, deadline=deadline)
+    return Rpc("RenewRun", request, attrgetter("run"))
+
+
+def report_cost(run_id: str, cost: float) -> Rpc[Run]:
+    """Adds model spend to a run's cost."""
+    request = runtime_pb2.ReportCostRequest(run_id=run_id, cost=cost)
+    return Rpc("ReportCost", request, attrgetter("run"))
+
+
+def list_approvals() -> Rpc[list[Approval]]:
+    """The calls that wait for this reviewer, oldest first, without their full arguments."""
+    request = oversight_pb2.ListApprovalsRequest()
+    return Rpc("ListApprovals", request, lambda answer: list(answer.approvals))
+
+
+def get_approval(call_id: str) -> Rpc[Approval]:
+    """All that a reviewer should see of a waiting call."""
+    request = oversight_pb2.GetApprovalRequest(call_id=call_id)
+    return Rpc("GetApproval", request, attrgetter("approval"))
+
+
+def watch_approvals() -> Rpc[WatchApprovalsResponse | None]:
+    """The calls that wait now, then each change, until the server stops."""
+    return Rpc("WatchApprovals", oversight_pb2.WatchApprovalsRequest(), lambda event: event)
+
+
+def approve(approval: Approval, *, arguments: Arguments = None) -> Rpc[None]:
+    """Lets the call that `get_approval` showed run once, with `arguments` if they are given."""
+    if not approval.binding:
+        raise BadRequest("Approve what get_approval() shows; a list does not hold the arguments.")
+    request = oversight_pb2.ApproveRequest(
+        call_id=approval.call_id,
+        binding=approval.binding,
+        arguments=None if arguments is None else _json(arguments),
+    )
+    return Rpc("Approve", request, _nothing)
+
+
+def deny(call_id: str, reason: str = "") -> Rpc[None]:
+    """Ends a waiting call. The model gets `reason`."""
+    return Rpc("Deny", oversight_pb2.DenyRequest(call_id=call_id, reason=reason), _nothing)
+
+
+def list_runs(caller: str = "") -> Rpc[list[Run]]:
+    """The runs that were used last."""
+    request = oversight_pb2.ListRunsRequest(caller=caller)
+    return Rpc("ListRuns", request, lambda answer: list(answer.runs))
+
+
+def extend_run(
+    caller: str,
+    run_id: str,
+    *,
+    steps: int = 0,
+    time: float = 0,
+    cost: float = 0,
+    refusals: int = 0,
+    deadline: float | None = None,
+) -> Rpc[Run]:
+    """Adds to a run's budget. With nothing given, adds the caller's whole budget once more."""
+    by = Allowance(steps=steps, time=time, cost=cost, refusals=refusals)
+    request = oversight_pb2.ExtendRunRequest(
+        caller=caller,
+        run_id=run_id,
+        by=by if by.ListFields() or deadline is not None else None,
+        deadline=deadline,
+    )
+    return Rpc("ExtendRun", request, attrgetter("run"))
+
+
+def stop(caller: str, run_id: str = "", *, reason: str = "") -> Rpc[int]:
+    """Stops a run, or with no run a whole caller, and returns how many calls that ended."""
+    request = oversight_pb2.StopRequest(caller=caller, run_id=run_id, reason=reason)
+    return Rpc("Stop", request, attrgetter("calls_ended"))
+
+
+def resume(caller: str, run_id: str = "") -> Rpc[None]:
+    """Undoes `stop`."""
+    return Rpc("Resume", oversight_pb2.ResumeRequest(caller=caller, run_id=run_id), _nothing)
+
+
+def _result(response: Any) -> Result:
+    return Result.read(response.result)
+
+
+def _nothing(_response: object) -> None:
+    return None
+
+
+def _json(value: Arguments) -> str:
+    if value is None or isinstance(value, str):
+        return _encodable(value or "")
+    try:
+        return _encodable(json.dumps(value, ensure_ascii=False, default=_plain))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadRequest(f"This cannot be sent as JSON: {error}.") from None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _encodable(text: str) -> str:
+    """A lone surrogate travels as a JSON escape, for the gate to refuse by name."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _limits(limits: Mapping[str, float | str]) -> runtime_pb2.Limits:
+    try:
+        values: dict[str, Any] = {name: _LIMITS[name](value) for name, value in limits.items()}
+        return runtime_pb2.Limits(**values)
+    except KeyError as error:
+        raise BadRequest(f"There is no limit {error}; use {', '.join(_LIMITS)}.") from None
+    except (TypeError, ValueError) as error:
+        raise BadRequest(f"limits: {error}.") from None

@@ -1,0 +1,89 @@
+"""What every RPC has around it: a key with the right role, and errors turned into statuses."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import aclosing
+from typing import Any, NoReturn, TypeVar
+
+import structlog
+from grpc import aio
+
+from gatecell.calls.service import Service
+from gatecell.credentials.keys import Principal, Role, authenticate
+from gatecell.errors import Forbidden, GatecellError, Unauthenticated
+from gatecell.v1.statuses import to_status
+
+_log = structlog.get_logger()
+Context = aio.ServicerContext[Any, Any]
+D = TypeVar("D", bound="Door")
+Q = TypeVar("Q")
+A = TypeVar("A")
+
+
+class Door:
+    def __init__(self, service: Service) -> None:
+        self.service = service
+
+    def admit(self, context: Context, roles: tuple[Role, ...]) -> Principal:
+        header = dict(context.invocation_metadata() or ()).get("authorization", "")
+        scheme, _, key = str(header).partition(" ")
+        if scheme.lower() != "bearer" or not key:
+            raise Unauthenticated("Send an API key as the metadata `authorization: Bearer KEY`.")
+        with self.service.parts.store.reading() as tx:
+            who = authenticate(tx, key)
+        if who.role not in roles:
+            needed = " or ".join(roles)
+            raise Forbidden(f"This needs a key with the role {needed}; this one has {who.role}.")
+        return who
+
+
+def unary(
+    *roles: Role,
+) -> Callable[
+    [Callable[[D, Principal, Q], Awaitable[A]]],
+    Callable[[D, Q, Context], Coroutine[Any, Any, A]],
+]:
+    def guard(
+        work: Callable[[D, Principal, Q], Awaitable[A]],
+    ) -> Callable[[D, Q, Context], Coroutine[Any, Any, A]]:
+        async def handler(self: D, request: Q, context: Context) -> A:
+            try:
+                return await work(self, self.admit(context, roles), request)
+            except Exception as error:
+                await _abort(context, error)
+
+        return handler
+
+    return guard
+
+
+def streaming(
+    *roles: Role, recheck: bool = False
+) -> Callable[
+    [Callable[[D, Principal, Q], AsyncGenerator[A, None]]],
+    Callable[[D, Q, Context], AsyncIterator[A]],
+]:
+    """With `recheck`, a stream that outlives its key's revocation sends nothing more."""
+
+    def guard(
+        work: Callable[[D, Principal, Q], AsyncGenerator[A, None]],
+    ) -> Callable[[D, Q, Context], AsyncIterator[A]]:
+        async def handler(self: D, request: Q, context: Context) -> AsyncIterator[A]:
+            try:
+                async with aclosing(work(self, self.admit(context, roles), request)) as answers:
+                    async for answer in answers:
+                        if recheck:
+                            self.admit(context, roles)
+                        yield answer
+            except Exception as error:
+                await _abort(context, error)
+
+        return handler
+
+    return guard
+
+
+async def _abort(context: Context, error: Exception) -> NoReturn:
+    if not isinstance(error, GatecellError):
+        _log.error("request failed", exc_info=error)
+        error = GatecellError("The runtime failed. The cause is in the server's log.")
+    await context.abort(*to_status(error))

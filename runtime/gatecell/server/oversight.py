@@ -1,0 +1,57 @@
+"""The service `gatecell.v1.Oversight`."""
+
+from collections.abc import AsyncGenerator
+
+from gatecell.credentials.keys import Principal, Role
+from gatecell.server.guard import Door, streaming, unary
+from gatecell.v1 import oversight_pb2 as pb
+from gatecell.v1.oversight_pb2_grpc import OversightServicer
+
+_PEOPLE = (Role.APPROVER, Role.ADMIN)
+
+
+class OversightDoor(Door, OversightServicer):
+    @unary(*_PEOPLE)
+    async def ListApprovals(
+        self, who: Principal, _: pb.ListApprovalsRequest
+    ) -> pb.ListApprovalsResponse:
+        return pb.ListApprovalsResponse(approvals=self.service.oversight.waiting(who))
+
+    @unary(*_PEOPLE)
+    async def GetApproval(
+        self, who: Principal, request: pb.GetApprovalRequest
+    ) -> pb.GetApprovalResponse:
+        return pb.GetApprovalResponse(approval=self.service.oversight.show(who, request.call_id))
+
+    @streaming(*_PEOPLE, recheck=True)
+    def WatchApprovals(
+        self, who: Principal, _: pb.WatchApprovalsRequest
+    ) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
+        return self.service.oversight.watch(who)
+
+    @unary(*_PEOPLE)
+    async def Approve(self, who: Principal, request: pb.ApproveRequest) -> pb.ApproveResponse:
+        await self.service.oversight.approve(who, request)
+        return pb.ApproveResponse()
+
+    @unary(*_PEOPLE)
+    async def Deny(self, who: Principal, request: pb.DenyRequest) -> pb.DenyResponse:
+        await self.service.oversight.deny(who, request)
+        return pb.DenyResponse()
+
+    @unary(*_PEOPLE)
+    async def ListRuns(self, who: Principal, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
+        return pb.ListRunsResponse(runs=self.service.oversight.list_runs(who, request.caller))
+
+    @unary(*_PEOPLE)
+    async def ExtendRun(self, who: Principal, request: pb.ExtendRunRequest) -> pb.ExtendRunResponse:
+        return pb.ExtendRunResponse(run=await self.service.oversight.extend_run(who, request))
+
+    @unary(Role.ADMIN)
+    async def Stop(self, who: Principal, request: pb.StopRequest) -> pb.StopResponse:
+        return pb.StopResponse(calls_ended=await self.service.oversight.stop(who, request))
+
+    @unary(Role.ADMIN)
+    async def Resume(self, who: Principal, request: pb.ResumeRequest) -> pb.ResumeResponse:
+        await self.service.oversight.resume(who, request)
+        return pb.ResumeResponse()

@@ -1,0 +1,70 @@
+"""The service `gatecell.v1.Runtime`."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from functools import partial
+
+from gatecell.calls import runs
+from gatecell.credentials.keys import Principal, Role
+from gatecell.server.guard import Door, streaming, unary
+from gatecell.v1 import runtime_pb2 as pb
+from gatecell.v1.runtime_pb2_grpc import RuntimeServicer
+
+
+class RuntimeDoor(Door, RuntimeServicer):
+    @unary(Role.CALLER)
+    async def Execute(self, who: Principal, request: pb.ExecuteRequest) -> pb.ExecuteResponse:
+        return pb.ExecuteResponse(result=await self.service.runtime.execute(who.name, request))
+
+    @streaming(Role.CALLER)
+    async def ExecuteStream(
+        self, who: Principal, request: pb.ExecuteStreamRequest
+    ) -> AsyncGenerator[pb.ExecuteStreamResponse, None]:
+        # Live output stops at the output limit, which bounds this for a client that never reads.
+        events: asyncio.Queue[pb.ExecuteStreamResponse | None] = asyncio.Queue()
+        call = asyncio.create_task(
+            self.service.runtime.execute(who.name, request.call, events.put_nowait)
+        )
+        call.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            yield pb.ExecuteStreamResponse(result=call.result())
+        finally:
+            call.cancel()
+
+    @unary(Role.CALLER)
+    async def ListTools(self, who: Principal, _: pb.ListToolsRequest) -> pb.ListToolsResponse:
+        return self.service.runtime.list_tools(who.name)
+
+    @unary(Role.CALLER)
+    async def GetCall(self, who: Principal, request: pb.GetCallRequest) -> pb.GetCallResponse:
+        result = await self.service.runtime.get_call(who.name, request.call_id, request.wait)
+        return pb.GetCallResponse(result=result)
+
+    @unary(Role.CALLER)
+    async def CancelCall(
+        self, who: Principal, request: pb.CancelCallRequest
+    ) -> pb.CancelCallResponse:
+        result = await self.service.runtime.cancel_call(who.name, request.call_id)
+        return pb.CancelCallResponse(result=result)
+
+    @unary(Role.CALLER)
+    async def OpenRun(self, who: Principal, request: pb.OpenRunRequest) -> pb.OpenRunResponse:
+        parts = self.service.parts
+        run = await parts.store.write(partial(runs.open_run, parts, who.name, request))
+        return pb.OpenRunResponse(run=run)
+
+    @unary(Role.CALLER)
+    async def RenewRun(self, who: Principal, request: pb.RenewRunRequest) -> pb.RenewRunResponse:
+        parts = self.service.parts
+        run = await parts.store.write(partial(runs.renew_run, parts, who.name, request))
+        return pb.RenewRunResponse(run=run)
+
+    @unary(Role.CALLER)
+    async def ReportCost(
+        self, who: Principal, request: pb.ReportCostRequest
+    ) -> pb.ReportCostResponse:
+        parts = self.service.parts
+        run = await parts.store.write(partial(runs.report_cost, parts, who.name, request))
+        return pb.ReportCostResponse(run=run)

@@ -1,0 +1,166 @@
+"""A real `gatecell serve` process for tests, with its keys, audit log and containers in view."""
+
+import asyncio
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, Self
+
+from gatecell import Client
+from gatecell.cells import engine
+from gatecell.credentials import keys
+from gatecell.store.database import Store
+
+CODE_TOOLS = {
+    "run_python": {"builtin": "run_python", "tier": "write", "profile": "python"},
+    "run_shell": {"builtin": "run_shell", "tier": "write", "profile": "python"},
+}
+
+
+def config(tools: dict | None = None, *, agent: dict | None = None, **sections: Any) -> dict:
+    """The code builtins and `tools`, all allowed to the caller `agent`."""
+    tools = CODE_TOOLS | (tools or {})
+    return {
+        "profiles": {"python": {"image": "gatecell/python", "warm": 1}},
+        "tools": tools,
+        **sections,
+        "callers": {"agent": {"tools": list(tools), **(agent or {})}} | sections.get("callers", {}),
+    }
+
+
+def eventually(condition: Callable[[], Any], seconds: float = 30) -> Any:
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not true within {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def gatecell(*words: object, env: dict | None = None, **options: Any):
+    """Runs the command line."""
+    return subprocess.run(
+        [sys.executable, "-m", "gatecell", *map(str, words)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+
+
+def exists(container: str) -> bool:
+    with closing(engine.connect()) as api:
+        return bool(api.containers(all=True, quiet=True, filters={"id": container}))
+
+
+class Server:
+    def __init__(self, settings: dict, *, env: dict | None = None, listen: str | None = None):
+        self._cleanup = ExitStack()
+        # Not under pytest's folder, whose path is too long for a Unix socket.
+        self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gc-")))
+        self.config, self.state = self.folder / "gatecell.yaml", self.folder / "state"
+        self.config.write_text(json.dumps(settings, indent=1))
+        self.address = listen or f"unix:{self.folder}/grpc"
+        self.http: str | None = None
+        self.process: subprocess.Popen | None = None
+        self._env = env or {}
+        self._log = self.folder / "log"
+        self._log.touch()
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+            self.agent = self.client("agent")
+            self.admin = self.client("root", "admin")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._cleanup:
+            self.stop()
+
+    def start(self) -> None:
+        seen = len(self.events("listening"))
+        places = ["--config", self.config, "--state", self.state, "--listen", self.address]
+        with self._log.open("a") as log:
+            process = self.process = subprocess.Popen(
+                [sys.executable, "-m", "gatecell", "serve", *places],
+                stderr=log,
+                env=os.environ | self._env,
+            )
+        eventually(lambda: process.poll() is not None or self.events("listening")[seen:], 150)
+        assert process.poll() is None, self.log
+        listening = self.events("listening")[-1]
+        self.address, self.http = listening["address"], listening["http"]
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        if self.process:
+            self.process.send_signal(how)
+            self.process.wait(60)
+
+    def restart(self, how: signal.Signals = signal.SIGTERM) -> None:
+        self.stop(how)
+        self.start()
+        eventually(lambda: _answers(self.agent.list_tools) and _answers(self.admin.list_runs))
+
+    def reload(self, settings: dict) -> dict:
+        """Returns the log entry that says how it went."""
+        outcomes = ("config reloaded", "config not reloaded")
+        seen = len(self.events(*outcomes))
+        self.config.write_text(json.dumps(settings, indent=1))
+        self.process.send_signal(signal.SIGHUP)
+        return eventually(lambda: self.events(*outcomes)[seen:], 60)[0]
+
+    def key(self, name: str, role: str = "caller", lifetime: float | None = None) -> str:
+        async def create() -> str:
+            with closing(Store(self.state)) as store:
+                holder = keys.Principal(name, keys.Role(role))
+                return await store.write(lambda tx: keys.create(tx, holder, lifetime))
+
+        with ThreadPoolExecutor(1) as thread:  # The test may have an event loop of its own.
+            return thread.submit(asyncio.run, create()).result()
+
+    def client(self, name: str, role: str = "caller") -> Client:
+        return self._cleanup.enter_context(Client(self.address, api_key=self.key(name, role)))
+
+    def env_for(self, client: Client) -> dict[str, str]:
+        return {"GATECELL_ADDRESS": self.address, "GATECELL_API_KEY": client.api_key}
+
+    @property
+    def log(self) -> str:
+        return self._log.read_text()
+
+    def events(self, *names: str) -> list[dict]:
+        lines = self.log.split("\n")[:-1]
+        entries = [json.loads(line) for line in lines if line.startswith("{")]
+        return [entry for entry in entries if entry["event"] in names]
+
+    def audit(self, **columns: str) -> list[dict]:
+        """The records with these column values, each with its payload's fields merged in."""
+        with closing(sqlite3.connect(self.state / "gatecell.db")) as database:
+            database.row_factory = sqlite3.Row
+            rows = [dict(row) for row in database.execute("SELECT * FROM audit ORDER BY id")]
+        return [
+            json.loads(row["payload"] or "{}") | row
+            for row in rows
+            if columns.items() <= row.items()
+        ]
+
+
+def _answers(ask: Callable[[], object]) -> bool:
+    try:
+        ask()
+    except ConnectionError:
+        return False
+    return True
