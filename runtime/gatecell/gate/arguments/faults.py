@@ -60,7 +60,10 @@ def _faults(error: ValidationError, root: Node, sensitive: Collection[str]) -> I
         yield f"{missing} is required{f' ({form})' if form else ''}."
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
         known = dict.fromkeys(name for one in family(node) for name in one.get("properties", ()))
-        names = [] if hidden else getattr(kind, "unexpected", None) or list(error.instance)
+        names = [] if hidden else getattr(kind, "unexpected", [])
+        if names and known.keys() >= set(names):
+            yield f"{listed(map(quoted, names))} must fit the same alternative as the rest."
+            return
         extra = f" {listed(map(quoted, names[:_MOST]))}" if names else ""
         where = f"{subject} has the undeclared member" if path else "Undeclared argument"
         yield f"{where}{extra}. Declared: {listed(known)}."

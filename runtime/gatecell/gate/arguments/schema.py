@@ -50,6 +50,11 @@ class Schema:
         flat = self._root.get("properties", {}).get(name) is declared[name]
         return own if own and flat else Shape(declared[name])
 
+    def always_has(self, name: str) -> bool:
+        """Whether checked arguments always give `name` a value other than null."""
+        given = name in self.published.get("required", ()) or name in self._shape.defaults
+        return given and not self.argument(name).accepts(None)
+
     def _refusal(self, arguments: dict[str, Any]) -> Refusal:
         errors: list[ValidationError] = []
         try:

@@ -65,7 +65,7 @@ class Shape:
         self.types = self._admitted(node) if schema is not False else frozenset()
         """The Python types that a valid, normalised value can have."""
         self._settled = frozenset() if self._branched else self.types - {dict, list}
-        self._defaults = self._read_defaults(node)
+        self.defaults = self._read_defaults(node)
 
     def _admitted(self, node: dict[str, Any]) -> frozenset[type]:
         types = _ANY
@@ -173,7 +173,7 @@ class Shape:
                 else:
                     value = shape.normalise(value)
             result[name] = value
-        for name, value in self._defaults.items():
+        for name, value in self.defaults.items():
             if name not in result:
                 result[name] = copy.deepcopy(value) if type(value) in (dict, list) else value
         return result
