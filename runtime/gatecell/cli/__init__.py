@@ -1,28 +1,10 @@
-"""The command line."""
+"""The command line: one module for each command or group, loaded only when it is invoked.
 
-from pathlib import Path
+`commands` is the table of them. Each module exports `app`, a `typer.Typer`; if that holds a single
+command, its function has the command's name. What they share is in `options`, `state` and
+`terminal`. A command fails by raising `GatecellError`, and imports what is slow inside its body.
+"""
 
-import typer
+from gatecell.cli.entry import main
 
-from gatecell.addresses import Address
-
-app = typer.Typer()
-
-
-@app.callback()
-def gatecell() -> None:
-    """Lets AI agents use tools safely."""
-
-
-@app.command()
-def serve(
-    config: Path = Path("gatecell.yaml"), state: Path = Path(".gatecell"), listen: str = ""
-) -> None:
-    """Run the server."""
-    from gatecell.server import process
-
-    process.run(process.serve(config, state, Address.parse(listen) if listen else None))
-
-
-def main() -> None:
-    app()
+__all__ = ["main"]
