@@ -1,8 +1,6 @@
 """Runs an allowed call in its cell, with the rights that last only as long as the tool does."""
 
 import dataclasses
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +10,8 @@ from gatecell.calls import records, results
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
-from gatecell.cells import FILES, PROXY_URL, Job
+from gatecell.calls.tokens import CallToken, OnOutput
+from gatecell.cells import FILES, PROXY_URL
 from gatecell.egress.session import Session
 from gatecell.gate.decision import Passed
 from gatecell.store.audit import chain
@@ -23,15 +22,15 @@ _log = structlog.get_logger()
 OUTSIDE_EFFECTS = "It had sent requests by then, so outside effects may have happened."
 
 
-async def run(
-    parts: Parts, call: LiveCall, row: CallRow, on_output: Callable[[int, bytes], None] | None
-) -> CallResult:
+async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | None) -> CallResult:
     passed, cell = call.passed, call.cell
     assert passed is not None
     assert cell is not None
-    job, session = job_for(passed), None
-    if passed.tool.spec.token:
-        job = _with_token(parts, job, row, passed)
+    job, session, token, live = job_for(passed), None, None, on_output
+    if wanted := passed.tool.spec.token:
+        token = CallToken(parts.issuer, row, passed, wanted.audience)
+        job = dataclasses.replace(job, env={"GATECELL_TOKEN": token.text})
+        live = token.masking(on_output) if on_output else None
     if passed.tool.spec.egress is not None:
         record = partial(_record_request, parts, row, passed)
         session = parts.broker.open(passed.grant, passed.tool.spec.egress_limits, record)
@@ -40,12 +39,14 @@ async def run(
 
     call.tool_is_running = True
     try:
-        ending = await cell.run(job, on_output)
+        ending = await cell.run(job, live)
     finally:
         call.tool_is_running = False
         if session:
             session.close()
 
+    if token:
+        ending = token.finish(ending, on_output)
     if ending.fault:
         _log.error("cell broke", call=call.id, cell=cell.id, cause=ending.fault)
     result = results.from_ending(passed, ending, call.stopped)
@@ -53,15 +54,6 @@ async def run(
     if session:
         _add_egress(result, session, cut_off=ending.exit_code is None or bool(ending.limit))
     return result
-
-
-def _with_token(parts: Parts, job: Job, row: CallRow, passed: Passed) -> Job:
-    wanted, deadline = passed.tool.spec.token, time.time() + passed.limits.timeout
-    assert wanted is not None
-    token = parts.issuer.mint(
-        row.caller, row.run, row.id, row.subject, wanted.audience, passed.scopes, deadline
-    )
-    return dataclasses.replace(job, env={"GATECELL_TOKEN": token})
 
 
 async def _record_request(

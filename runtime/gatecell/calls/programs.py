@@ -1,5 +1,6 @@
 """What a cell is told to run for each kind of tool."""
 
+from gatecell.builtins.catalog import BUILTINS, source_of
 from gatecell.cells import Command, Function, Job, Script, Shell
 from gatecell.gate.decision import Passed
 
@@ -10,6 +11,8 @@ def job_for(passed: Passed) -> Job:
         return Job(Command(passed.argv), limits, stdin=passed.text.encode())
     if body := spec.python:
         return Job(Function(body.source, body.filename, body.function, passed.text), limits)
+    if spec.builtin and (module := BUILTINS[spec.builtin].module):
+        return Job(Function(source_of(module), module, spec.builtin, passed.text), limits)
     stdin = arguments.get("stdin", "").encode()
     if spec.builtin == "run_python":
         return Job(Script(arguments["code"]), limits, stdin=stdin)

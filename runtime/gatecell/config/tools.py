@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, model_validator
 
+from gatecell.builtins.catalog import BUILTINS
 from gatecell.config.base import Mistake, Name, Section, beside_the_file, suggest
-from gatecell.config.builtins import BUILTINS
 from gatecell.config.egress import EgressLimits, EgressRule
 from gatecell.config.quantities import Rate
 from gatecell.config.rules import Rule
@@ -93,6 +93,8 @@ class Tool(Section):
             raise Mistake(problem, "builtin")
         if self.builtin and self.parameters is not None:
             raise Mistake("a builtin brings its own parameters; remove this key", "parameters")
+        if self.builtin and BUILTINS[self.builtin].needs_egress and self.egress is None:
+            raise Mistake("add `egress:` with the rules for what it may reach", "builtin")
         return self
 
     @model_validator(mode="after")

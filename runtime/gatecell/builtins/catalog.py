@@ -1,6 +1,8 @@
 """The tools that ship with gatecell, as a model sees them."""
 
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 
@@ -10,6 +12,9 @@ class Builtin:
     parameters: dict[str, Any]
     runs_code: bool = False
     """Whether the model writes what it runs."""
+    module: str | None = None
+    """The file beside this one that holds a function of the builtin's name."""
+    needs_egress: bool = False
 
 
 def _arguments(required: dict[str, Any], optional: dict[str, Any]) -> dict[str, Any]:
@@ -20,6 +25,7 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "description": description}
 
 
+_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _STDIN = {"stdin": _text("Text for standard input.")}
 
 BUILTINS = {
@@ -35,4 +41,22 @@ BUILTINS = {
         _arguments({"command": _text("The command line or script, for bash.")}, _STDIN),
         runs_code=True,
     ),
+    "http_request": Builtin(
+        "Make an HTTP request and return the status, headers and body of the response.",
+        _arguments(
+            {"url": _text("The full URL, starting with https:// or http://.")},
+            {
+                "method": {"type": "string", "enum": _METHODS, "default": "GET"},
+                "headers": {"type": "object", "additionalProperties": {"type": "string"}},
+                "body": _text("The body of the request."),
+            },
+        ),
+        module="http_request.py",
+        needs_egress=True,
+    ),
 }
+
+
+@cache
+def source_of(module: str) -> str:
+    return files(__package__).joinpath(module).read_text("utf-8")
