@@ -34,6 +34,7 @@ class Kind(StrEnum):
     CONFIG = "config"
     CHECKPOINT = "checkpoint"
     ERASURE = "erasure"
+    RETENTION = "retention"
 
 
 class About(NamedTuple):

@@ -1,0 +1,95 @@
+"""Looks after the store while a server runs: signs checkpoints and applies retention."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import structlog
+
+from gatecell.config.oversight import Audit
+from gatecell.credentials.checkpoints import AuditKey
+from gatecell.store import retention
+from gatecell.store.audit import seals
+from gatecell.store.database import Store
+from gatecell.store.transaction import Transaction
+from gatecell.units import MINUTE
+
+_log = structlog.get_logger()
+_SWEEP_EVERY = 10 * MINUTE
+_PAUSE = 0.02
+"""Between batches, so that a backlog takes only a share of the store's time."""
+_TICK = 1.0
+"""How soon a reloaded interval counts."""
+
+
+class Upkeep:
+    def __init__(self, store: Store, settings: Callable[[], Audit]) -> None:
+        self._store, self._settings = store, settings
+        self._key = AuditKey(store.folder)
+        self._filed: tuple[Path, seals.Seal] | None = None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Raises at once if the key is unusable. Ends with a checkpoint."""
+        await self._store.write(lambda _: self._key.signer())
+        chores = [
+            asyncio.create_task(
+                _repeat(self.checkpoint, lambda: self._settings().checkpoint_every)
+            ),
+            asyncio.create_task(_repeat(self.sweep, self._sweep_interval)),
+        ]
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
+            await _attempt(self.checkpoint)
+
+    async def checkpoint(self) -> None:
+        seal = await self._store.write(lambda tx: seals.checkpoint(tx, self._key.signer()))
+        file = self._settings().checkpoint_file
+        if file and self._filed != (file, seal):
+            await asyncio.to_thread(_append, file, seal.text)
+            self._filed = file, seal
+
+    async def sweep(self) -> None:
+        settings, now = self._settings(), time.time()
+        await self._in_batches(lambda tx: retention.remove_calls(tx, now - settings.retain_results))
+        if settings.retain:
+            before = now - settings.retain
+            await self._in_batches(
+                lambda tx: retention.remove_records(tx, self._key.signer(), before)
+            )
+
+    async def _in_batches(self, remove: Callable[[Transaction], int]) -> None:
+        while await self._store.write(remove):  # noqa: ASYNC110
+            await asyncio.sleep(_PAUSE)
+
+    def _sweep_interval(self) -> float:
+        settings = self._settings()
+        return min(_SWEEP_EVERY, settings.retain_results, settings.retain or _SWEEP_EVERY)
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], interval: Callable[[], float]) -> None:
+    while True:
+        await _attempt(chore)
+        done = time.monotonic()
+        while (rest := done + interval() - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(min(rest, _TICK))
+
+
+async def _attempt(chore: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await chore()
+    except Exception:
+        _log.exception("audit upkeep failed", chore=chore.__name__)
+
+
+def _append(file: Path, line: str) -> None:
+    with file.open("a") as checkpoints:
+        print(line, file=checkpoints, flush=True)
+        os.fsync(checkpoints.fileno())

@@ -1,0 +1,127 @@
+"""Erases all that the store holds of one subject, and leaves the chain checkable.
+
+A subject belongs to runs, so whole runs are erased, with what they did before they were given it.
+A run's own row goes last: an erasure that was cut short is finished by starting it again.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlalchemy import bindparam, delete, func, null, select, text, union, update
+
+from gatecell.errors import Conflict
+from gatecell.store.audit import seals
+from gatecell.store.audit.chain import Kind
+from gatecell.store.audit.reading import take
+from gatecell.store.database import Store
+from gatecell.store.retention import BATCH_BYTES, BATCH_ROWS, DELETE_CALL
+from gatecell.store.tables import audit, calls, runs
+from gatecell.store.transaction import Transaction
+
+_PAUSE = 0.01
+"""Between batches; longer than a server waits before it tries the lock again."""
+_LOG_PATIENCE = 30.0
+
+_CALLER, _RUN, _SUBJECT = bindparam("caller"), bindparam("run"), bindparam("subject")
+_RUNS = union(
+    select(runs.c.caller, runs.c.id).where(runs.c.subject == _SUBJECT),
+    select(audit.c.caller, audit.c.run).where(audit.c.subject == _SUBJECT),
+)
+_OPEN = select(calls.c.caller, calls.c.run, calls.c.id).where(calls.c.ended.is_(None))
+_RECORDS = (
+    select(audit.c.id, audit.c.seq, func.length(audit.c.payload))
+    .where(audit.c.caller == _CALLER, audit.c.run == _RUN, audit.c.id > bindparam("after"))
+    .where(audit.c.payload.is_not(None))
+    .order_by(audit.c.id)
+)
+_BLANK = (
+    update(audit)
+    .where(audit.c.id == bindparam("record"))
+    .values(subject=null(), salt=null(), payload=null())
+)
+_CALLS = select(calls.c.id, func.length(calls.c.result)).where(
+    calls.c.caller == _CALLER, calls.c.run == _RUN
+)
+_DELETE_RUN = delete(runs).where(runs.c.caller == _CALLER, runs.c.id == _RUN)
+
+
+@dataclass
+class Erased:
+    runs: list[tuple[str, str]]
+    """Caller and id of each."""
+    records: int = 0
+    calls: int = 0
+
+
+async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str) -> Erased:
+    """Raises Conflict if one of the subject's calls has not ended."""
+    with store.reading() as tx:
+        erased = Erased([(caller, run) for caller, run in tx.all(_RUNS, subject=subject)])
+    theirs = set(erased.runs)
+    for caller, run in erased.runs:
+        after: int | None = 0
+        while after is not None:
+            work = partial(_erase_some, key, theirs, {"caller": caller, "run": run}, after)
+            after, records, ended = await store.write(work)
+            erased.records += records
+            erased.calls += ended
+            await asyncio.sleep(_PAUSE)
+    await _empty_the_log(store)
+    return erased
+
+
+def _erase_some(
+    key: Callable[[], Ed25519PrivateKey],
+    theirs: set[tuple[str, str]],
+    run: dict[str, str],
+    after: int,
+    tx: Transaction,
+) -> tuple[int | None, int, int]:
+    """Returns where to go on (None when the run is gone), and how many records and calls went."""
+    for caller, run_id, call in tx.all(_OPEN):
+        if (caller, run_id) in theirs:
+            raise Conflict(
+                f"Call {call} of this subject has not ended. Wait for it, or stop the run"
+                f" {run_id!r} of the caller {caller!r}; then erase again."
+            )
+    records, more = take(tx.execute(_RECORDS, {**run, "after": after}), BATCH_ROWS, BATCH_BYTES)
+    if records:
+        seals.append(tx, key(), Kind.ERASURE, erased=[record["seq"] for record in records])
+        after = records[-1]["id"]
+    for record in records:
+        tx.execute(_BLANK, {"record": record["id"]})
+    ended, more_calls = take(tx.execute(_CALLS, run), BATCH_ROWS, BATCH_BYTES)
+    for call in ended:
+        tx.execute(DELETE_CALL, {"id": call["id"]})
+    if more or more_calls:
+        return after, len(records), len(ended)
+    _forget_run(tx, run)
+    return None, len(records), len(ended)
+
+
+def _forget_run(tx: Transaction, run: dict[str, str]) -> None:
+    tx.execute(_DELETE_RUN, run)
+
+
+async def _empty_the_log(store: Store) -> None:
+    """The write-ahead log holds earlier versions of pages until it is cut to nothing."""
+    deadline = time.monotonic() + _LOG_PATIENCE
+    while time.monotonic() < deadline:
+        with store.reading() as tx:
+            patience = tx.one(text("PRAGMA busy_timeout"))[0]
+            # Writers wait for as long as this waits for readers.
+            tx.one(text("PRAGMA busy_timeout = 50"))
+            tx.one(text("PRAGMA wal_checkpoint(PASSIVE)"))
+            busy = tx.one(text("PRAGMA wal_checkpoint(TRUNCATE)"))[0]
+            tx.one(text(f"PRAGMA busy_timeout = {patience}"))
+        if not busy:
+            return
+        await asyncio.sleep(0.1)
+    raise Conflict(
+        "The data is erased from the tables, but another process keeps old pages in the"
+        " write-ahead log by reading the store. Erase again when it has finished."
+    )
