@@ -84,6 +84,7 @@ def test_a_default_is_not_shared_between_calls():
         (INTEGERS, "[1,", "must be of type array of integer"),
         (INTEGERS, [1, "x"], "Argument 'a[1]' must be of type integer."),
         (INTEGERS, ["x"] * 50_000, "Argument 'a[0]' must be of type integer."),
+        ({"anyOf": [INTEGERS, NULL]}, ["x"] * 50_000, "Argument 'a' must fit {"),
         ({"type": "array"}, "[" * 32 + "]" * 32, "must be of type array"),
         (INTEGER | {"maximum": 2**53}, 2**53 + 1, "must be at most 9007199254740992"),
         (INTEGER | {"minimum": 1, "exclusiveMinimum": True}, 1, "must be greater than 1"),

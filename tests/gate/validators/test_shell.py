@@ -79,7 +79,7 @@ REFUSED = {
     ],
     "not a valid": ["echo 'a", "ls |", "echo $(ls"],
     "no command": ["", "# ls"],
-    "limit": ["echo $(" * 60 + "ls" + ")" * 60, "ls" + " a" * 2000],
+    "limit": ["echo $(" * 60 + "ls" + ")" * 60, "ls" + " a" * 2000, "a|" * 4000],
 }
 
 

@@ -50,15 +50,18 @@ NATIVE = {
     " datediff(now(), day), group_concat(distinct note separator ','), if(total, 1, 2), `note`,"
     " timestampdiff(hour, day, now()), data ->> '$.a', str_to_date(note, '%Y'), locate('a', note)",
     "duckdb": "date_trunc('month', day), strftime(day, '%Y'), date_diff('day', day, current_date),"
-    " median(total), quantile_cont(total, 0.9), list(note), arg_max(id, total), try_cast(id as int),"
+    " median(total), quantile_cont(total, 0.9), list(note), arg_max(id, total),"
+    " try_cast(id as int),"
     " regexp_matches(note, 'a'), day + interval 1 day, [1, 2], string_split(note, ',')[1]",
-    "bigquery": "date_trunc(day, month), format_date('%Y', day), safe_divide(1, total), countif(true),"
+    "bigquery": "date_trunc(day, month), format_date('%Y', day), safe_divide(1, total),"
+    " countif(true),"
     " date_sub(current_date(), interval 7 day), approx_quantiles(total, 4)[offset(2)],"
     " regexp_extract(note, r'a+'), safe_cast(id as string), timestamp_diff(day, day, hour)",
     "snowflake": "dateadd(day, -7, current_date()), datediff('day', day, day), iff(true, 1, 2),"
     " listagg(note, ',') within group (order by id), data:a.b::string, to_date(note), div0(1, id)",
     "redshift": "dateadd(day, 1, getdate()), date_trunc('week', day), nvl(note, ''), median(total)",
-    "trino": "date_add('day', 1, day), date_format(day, '%Y'), approx_distinct(id), strpos(note, 'a')",
+    "trino": "date_add('day', 1, day), date_format(day, '%Y'),"
+    " approx_distinct(id), strpos(note, 'a')",
     "tsql": "dateadd(day, -7, getdate()), datepart(year, [day]), isnull(note, N'a'), len(note),"
     " convert(varchar(10), day, 120), format(day, 'yyyy-MM'), datediff(day, day, getdate())",
 }
@@ -132,7 +135,12 @@ REFUSED = {
             "select id as ssn from users order by ssn || ''",
             "select (select u.ssn from orders u) from users u",
             *("select (select ssn) from users", "select date_bin(id, id, ssn) from users"),
+            "select exists (select * from users group by 1, 2, 3 having count(*) > 1)",
             "select x from users, unnest(ssn) x",
+        ],
+        "too involved": [
+            "select " + "struct(" * 23 + "1" + ")" * 23,
+            "select 1 from a" + " join a" * 40,
         ],
         "limit of": ["select " + "(" * 30 + "1" + ")" * 30, "select " + "1," * 2000 + "1"],
     },
@@ -158,6 +166,14 @@ REFUSED = {
 )
 def test_anything_else_is_refused(dialect, query, cause):
     assert cause in sql(dialect, **COLUMNS).refused(query)
+
+
+def test_a_long_report_is_within_the_limits():
+    month = (
+        "round(coalesce(sum(case when extract(month from day) = {0} then total end), 0), 2) m{0}"
+    )
+    query = f"select user_id, {', '.join(map(month.format, range(60)))} from orders group by 1"
+    assert sql("postgres").passed(query).count("COALESCE") == 60
 
 
 def test_a_bare_name_is_tied_to_the_table_that_may_have_it():

@@ -1,6 +1,7 @@
 """A tool's JSON Schema, compiled once."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from gatecell.gate.arguments.wording import invalid, listed
 from gatecell.gate.refusal import Refusal
 
 # Every fault is an object to build, so long arguments are only searched for their first.
+# Under `anyOf` or `oneOf` even that one lists all the others, and then only the argument is named.
 _SEARCHED_IN_FULL = 8192
 
 
@@ -56,15 +58,26 @@ class Schema:
         return given and not self.argument(name).accepts(None)
 
     def _refusal(self, arguments: dict[str, Any]) -> Refusal:
+        text = as_json(arguments)
         errors: list[ValidationError] = []
-        try:
-            if len(as_json(arguments)) <= _SEARCHED_IN_FULL:
-                errors += self._validator.iter_errors(arguments)
-            else:
+        if len(text) <= _SEARCHED_IN_FULL:
+            errors += self._validator.iter_errors(arguments)
+        elif text.count(",") > _SEARCHED_IN_FULL and re.search(
+            '"(any|one)Of":', as_json(self._root)
+        ):
+            return invalid(self._misfit(arguments))
+        else:
+            try:
                 self._validator.validate(arguments)
-        except ValidationError as first:
-            errors.append(first)
+            except ValidationError as first:
+                errors.append(first)
         return invalid(explain(errors, self._root, self.sensitive))
+
+    def _misfit(self, arguments: dict[str, Any]) -> str:
+        for name, declared in self.published["properties"].items():
+            if name in arguments and not self.argument(name).accepts(arguments[name]):
+                return f"Argument {name!r} must fit {as_json(declared)}."
+        return f"The arguments must fit {as_json(self._root)}."
 
 
 def _read(parameters: Mapping[str, Any]) -> Node:

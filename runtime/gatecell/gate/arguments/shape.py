@@ -1,6 +1,7 @@
 """Normalises a value as models really send it, guided by its schema. It does not validate."""
 
 import copy
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,7 @@ _TYPES: dict[str, set[type]] = {
 }
 _ANY = frozenset[type]().union(*_TYPES.values())
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_MAY_BE_JSON = re.compile(r"\s*(?:[\[{]|-?\d|true|false|null|True|False|None)")
 _EXACT = 2**53
 
 
@@ -141,7 +143,7 @@ class Shape:
         return value
 
     def _converted(self, value: Any) -> Any:
-        found = self.decoded(value)
+        found = self._decoded(value)
         if type(found) is float and float not in self.types and int in self.types:
             if abs(found) >= _EXACT:
                 name = self._place[1] if self._place[:1] == ("properties",) else "arguments"
@@ -152,15 +154,14 @@ class Shape:
             found = int(found) if found.is_integer() else found
         return found if type(found) in self.types else value
 
-    def decoded(self, value: Any) -> Any:
+    def _decoded(self, value: Any) -> Any:
         """What a string holds as JSON; any other value, or a string that is no JSON, as it is."""
-        if type(value) is not str:
+        if type(value) is not str or not _MAY_BE_JSON.match(value):
             return value
         try:
-            found = decode(_PYTHON_WORDS.get(value, value), max(MAX_DEPTH - self._depth, 0))
+            return decode(_PYTHON_WORDS.get(value, value), max(MAX_DEPTH - self._depth, 0))
         except Refusal:
             return value
-        return value if type(found) is str else found
 
     def members(self, given: dict[str, Any]) -> dict[str, Any]:
         result = {}
@@ -199,9 +200,11 @@ def _best(choice: list[Shape], value: Any) -> Any:
     for shape in choice:
         if type(value) in shape.types and shape.accepts(value):
             return shape.normalise(value)
+    fitting = []
     for shape in choice:
         if shape.accepts(candidate := shape.normalise(value)):
             return candidate
+        if type(candidate) in shape.types:
+            fitting.append(candidate)
     # It will be refused. Normalised, it is refused for its real fault and not for its encoding.
-    fitting = [shape for shape in choice if type(value) in shape.types]
-    return fitting[0].normalise(value) if len(fitting) == 1 else value
+    return fitting[0] if len(fitting) == 1 else value

@@ -15,8 +15,9 @@ from gatecell.gate.validators.objection import Objection
 from gatecell.gate.validators.shell import words
 from gatecell.gate.validators.shell.words import Piece, Word, unsupported
 
-MAX_NESTING = 16
+MAX_NESTING = 32
 MAX_NODES = 1000
+MAX_SIGNS = 500
 
 _BASH = Language(tree_sitter_bash.language())
 _SEQUENCES = ("program", "subshell", "compound_statement", "list", "pipeline", "negated_command")
@@ -38,6 +39,9 @@ class Script:
         """Those that are set for a program."""
         self.files: list[Word] = []
         """Those that are redirected to or from."""
+        # The parser's recovery from an error takes quadratic time in the number of these.
+        if sum(map(text.count, "|()[]<>")) > MAX_SIGNS:
+            raise Objection(f"has more than the limit of {MAX_SIGNS} pipes and brackets")
         root = Parser(_BASH).parse(self._data).root_node
         if root.has_error:
             raise Objection("is not a valid shell command", hint="Close every quote and bracket.")
@@ -71,7 +75,7 @@ class Script:
         while children and children[0].type == node.type == "list":
             children[:1] = children[0].children
         self._depth += 1
-        if self._depth > 3 * MAX_NESTING:
+        if self._depth > MAX_NESTING:
             raise Objection(f"is nested deeper than the limit of {MAX_NESTING} levels")
         source, at, open_ended = "", node.start_byte, False
         for index, child in enumerate(children):

@@ -5,6 +5,8 @@ So every restricted table of a statement counts as within reach of every name in
 could mean a hidden column is tied to its own table, or refused.
 """
 
+from typing import NamedTuple
+
 from sqlglot import Dialect, exp
 
 from gatecell.config.base import Mistake
@@ -25,6 +27,20 @@ Restricted = list[tuple[exp.Table, frozenset[str]]]
 
 # Here `a.b` is also the field `b` of a column `a`, if no table `a` has such a column.
 _WITH_STRUCTS = ("bigquery", "duckdb", "redshift", "trino")
+
+
+class Output(NamedTuple):
+    position: int
+    is_new: bool
+    """Whether its name is not also that of a column from which it is made."""
+
+
+class Surroundings(NamedTuple):
+    """A query or a change, with what a bare name in it can mean."""
+
+    owner: exp.Expr
+    sources: list[exp.Expr]
+    outputs: dict[str, Output]
 
 
 class Columns:
@@ -58,10 +74,17 @@ class Columns:
             if not KEYWORDS.issuperset(word.name.lower().split()) and _is_argument(word):
                 raise _objection("uses a word that may be a hidden column", word.name, restricted)
         aliases = {source.alias_or_name.lower() for source in all_sources(statement)}
-        for node in list(statement.find_all(exp.Column, exp.Star, exp.Join, exp.Lambda)):
-            if isinstance(node, exp.Column):
-                self._check_column(node, restricted, aliases | {"excluded"})
-            elif not isinstance(node.parent, exp.Column):
+        seen: dict[int, Surroundings] = {}
+        for column in list(statement.find_all(exp.Column)):
+            if self._is_clear(column, restricted, aliases):
+                continue
+            owner = column.find_ancestor(*OWNERS) or statement
+            if id(owner) not in seen:
+                seen[id(owner)] = self._surroundings(owner)
+            if not self._tied(column, seen[id(owner)], restricted):
+                raise _objection("uses a column that may be hidden", column.name, restricted)
+        for node in list(statement.find_all(exp.Star, exp.Join, exp.Lambda)):
+            if not isinstance(node.parent, exp.Column | exp.Count):
                 self._check_spread(node, restricted)
 
     def _identifier(self, text: str) -> exp.Identifier:
@@ -99,37 +122,35 @@ class Columns:
                 raise _objection("must name the columns that it joins on", node.method, near)
         elif isinstance(node, exp.Lambda):
             raise _objection("uses a lambda beside a table with hidden columns", "", restricted)
-        elif not isinstance(node.parent, exp.Count):
-            selected = isinstance(owner, exp.Select) and node.parent is owner and sources_of(owner)
-            if not (owner and selected) or (near and not isinstance(owner.parent, exp.Exists)):
-                raise _objection("must name its columns instead of using *", "", near or restricted)
+        elif not (
+            isinstance(owner, exp.Select) and node.parent is owner and owner.args.get("from_")
+        ):
+            raise _objection("must name its columns instead of using *", "", restricted)
+        elif near:
+            # Positions and DISTINCT would let even an EXISTS tell something of hidden columns.
+            telling = any(owner.args.get(part) for part in ("distinct", "group", "order"))
+            if telling or not isinstance(owner.parent, exp.Exists):
+                raise _objection("must name its columns instead of using *", "", near)
+            node.replace(exp.Literal.number(1))
 
-    def _check_column(self, column: exp.Column, restricted: Restricted, aliases: set[str]) -> None:
-        qualifier = column.table.lower()
-        if column.db or (qualifier and qualifier not in aliases):
-            raise Objection("must write a column as name or alias.name", column.sql(self._dialect))
-        if qualifier:
+    def _is_clear(self, column: exp.Column, restricted: Restricted, aliases: set[str]) -> bool:
+        """Whether a name is allowed as it stands. A qualified one must be."""
+        if qualifier := column.table.lower():
+            if column.db or not (qualifier in aliases or qualifier == "excluded"):
+                shown = column.sql(self._dialect)
+                raise Objection("must write a column as name or alias.name", shown)
             self._require(column.this, [e for e in restricted if qualifier in _names_of(e[0])])
-            return
+            return True
         name = self._fold(column.this)
-        whole_row = any(name.lower() in _names_of(table) for table, _ in restricted)
-        if not whole_row and all(name in allowed for _, allowed in restricted):
-            return
-        owner = column.find_ancestor(*OWNERS)
-        if not (owner and self._tied(column, name, owner, restricted)):
-            raise _objection("uses a column that may be hidden", column.name, restricted)
+        return all(
+            name in allowed and name.lower() not in _names_of(t) for t, allowed in restricted
+        )
 
-    def _tied(self, column: exp.Column, name: str, owner: exp.Expr, restricted: Restricted) -> bool:
+    def _tied(self, column: exp.Column, around: Surroundings, restricted: Restricted) -> bool:
         """Makes a bare name mean one thing that is allowed, if it is clear which."""
-        sources = sources_of(owner)
+        owner, sources, outputs = around
+        name = self._fold(column.this)
         lists = {id(table): allowed for table, allowed in restricted}
-        selects = owner.selects if isinstance(owner, exp.Query) else []
-        outputs = {
-            self._fold(output.args.get("alias") or output.this): position
-            for position, output in enumerate(selects, 1)
-            if isinstance(output, exp.Alias)
-            or (isinstance(output, exp.Column) and isinstance(owner, exp.SetOperation))
-        }
         term = column.parent
         if (
             name in outputs
@@ -139,26 +160,30 @@ class Columns:
             return True  # Only here does every database try the output's name first.
         if _is_assigned(column):
             return all(name in lists.get(id(source), (name,)) for source in sources)
-        fitting = [
-            source
-            for source in sources
-            if name in lists.get(id(source), (name,)) and not _holds(source, column)
-        ]
+        # A function in FROM cannot be the source of its own argument.
+        holder = column.find_ancestor(exp.Table, exp.Unnest, exp.Lateral, *OWNERS)
+        fitting = [s for s in sources if s is not holder and name in lists.get(id(s), (name,))]
         if known := [source for source in fitting if id(source) in lists]:
             fitting = known
-        elif name in outputs and self._is_new(name, selects[outputs[name] - 1]):
+        elif name in outputs and outputs[name].is_new:
             grouped = isinstance(term, exp.Group) and not owner.is_star
             if grouped:
-                column.replace(exp.Literal.number(outputs[name]))
+                column.replace(exp.Literal.number(outputs[name].position))
             return grouped
         if len(fitting) != 1 or not (source := identifier_of(fitting[0])):
             return False
         column.set("table", source.copy())
         return True
 
-    def _is_new(self, name: str, output: exp.Expr) -> bool:
-        """Whether an output's name is not also that of a column from which it is made."""
-        return all(self._fold(column.this) != name for column in output.find_all(exp.Column))
+    def _surroundings(self, owner: exp.Expr) -> Surroundings:
+        outputs = {}
+        for position, output in enumerate(getattr(owner, "selects", ()), 1):
+            united = isinstance(output, exp.Column) and isinstance(owner, exp.SetOperation)
+            if united or isinstance(output, exp.Alias):
+                name = self._fold(output.args.get("alias") or output.this)
+                used = (self._fold(column.this) for column in output.find_all(exp.Column))
+                outputs[name] = Output(position, name not in used)
+        return Surroundings(owner, sources_of(owner), outputs)
 
     def _require(self, name: exp.Expr, restricted: Restricted) -> None:
         if any(name.is_star or self._fold(name) not in allowed for _, allowed in restricted):
@@ -174,11 +199,6 @@ def _objection(problem: str, part: str, restricted: Restricted) -> Objection:
 def _is_argument(word: exp.Var) -> bool:
     parent = word.parent
     return isinstance(parent, exp.Func | exp.Interval) and not isinstance(parent, exp.Collate)
-
-
-def _holds(source: exp.Expr, column: exp.Column) -> bool:
-    """Whether the name is an argument of the function `source`."""
-    return column.find_ancestor(exp.Table, exp.Unnest, exp.Lateral, *OWNERS) is source
 
 
 def _is_assigned(column: exp.Column) -> bool:

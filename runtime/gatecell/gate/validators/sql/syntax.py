@@ -2,12 +2,13 @@
 
 import re
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
 from gatecell.config.base import Mistake
 from gatecell.config.validators import SqlValidator
 from gatecell.gate.arguments.wording import listed
 from gatecell.gate.validators.objection import Objection
+from gatecell.gate.validators.sql.grammar import Grammar
 from gatecell.gate.validators.sql.vocabulary import FUNCTIONS, NODES
 
 _CHANGES = (exp.Insert, exp.Update, exp.Delete)
@@ -27,12 +28,12 @@ _REFUSED_PARTS: dict[type[exp.Expr], tuple[str, ...]] = {
 
 
 class Syntax:
-    def __init__(self, spec: SqlValidator, dialect: Dialect) -> None:
+    def __init__(self, spec: SqlValidator, grammar: Grammar) -> None:
         for index, name in enumerate(spec.functions):
             if not re.fullmatch(r"\w+(\.\w+)?", name):
                 raise Mistake("write a function as name or schema.name", "functions", index)
         self._spec = spec
-        self._dialect = dialect
+        self._write = grammar.write
         self._more = {name.lower() for name in spec.functions}
 
     def check(self, statement: exp.Expr) -> None:
@@ -90,11 +91,11 @@ class Syntax:
     def _check_function(self, node: exp.Func) -> None:
         prefix = _schema_of(node)
         if isinstance(node, exp.Anonymous):
-            name = node.name if isinstance(node.this, str) else node.this.sql(self._dialect)
+            name = node.name if isinstance(node.this, str) else self._write(node.this)
         elif not prefix and node.sql_name().lower() in FUNCTIONS:
             return
         else:
-            called = _CALLED.match(node.sql(self._dialect, comments=False))
+            called = _CALLED.match(self._write(node))
             name = called[0] if called else node.sql_name()
         name = prefix + name.lower()
         if name not in FUNCTIONS and name not in self._more:
@@ -105,14 +106,15 @@ class Syntax:
             )
 
     def _refused(self, node: exp.Expr) -> Objection:
-        shown = node.sql(self._dialect, comments=False) or node.key
+        shown = self._write(node) or node.key
         return Objection("uses SQL that is not allowed", shown)
 
 
 def _schema_of(function: exp.Func) -> str:
     parent = function.parent
     if isinstance(parent, exp.Dot) and parent.expression is function:
-        return f"{parent.this.sql().lower()}."
+        named = isinstance(parent.this, exp.Identifier)
+        return f"{parent.this.name.lower() if named else '(...)'}."
     if isinstance(parent, exp.Table) and parent.db:
         return ".".join(filter(None, (parent.catalog, parent.db))).lower() + "."
     return ""

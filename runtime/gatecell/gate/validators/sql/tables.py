@@ -12,6 +12,8 @@ from gatecell.gate.validators.objection import Objection
 
 Name = tuple[str, ...]
 
+MAX_TABLES = 100
+
 # Databases differ in how they fold other letters, trim blanks and cut long names. Within this
 # form, two names are the same for them exactly when they are for us.
 PLAIN_NAME = re.compile(r"\w{1,63}", re.ASCII)
@@ -76,7 +78,10 @@ class Tables:
     def check(self, statement: exp.Expr) -> list[exp.Table]:
         """The real tables, all of which are allowed."""
         real = []
-        for node in list(statement.find_all(exp.Table, exp.TableAlias)):
+        nodes = list(statement.find_all(exp.Table, exp.TableAlias))
+        if sum(isinstance(node, exp.Table) for node in nodes) > MAX_TABLES:
+            raise Objection(f"names more than the limit of {MAX_TABLES} tables")
+        for node in nodes:
             if isinstance(node, exp.TableAlias):
                 self._check_alias(node)
             elif isinstance(node, exp.Table) and not isinstance(node.this, exp.Func):
