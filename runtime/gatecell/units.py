@@ -39,6 +39,8 @@ def parse_duration(value: object) -> float:
     """Seconds, from `30s`, `2 min`, `1h30m` or a plain number of seconds."""
     if type(value) in (int, float) and 0 <= float(str(value)) < math.inf:
         return float(str(value))
+    if re.search(r"\d\s*M\b", str(value)):
+        raise ValueError(f"{value!r} could mean minutes or months: write it like 6min or 180d")
     text = str(value).lower()
     parts = re.findall(_QUANTITY, text)
     known = _DURATIONS | {"": 1.0} if len(parts) == 1 else _DURATIONS

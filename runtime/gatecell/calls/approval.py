@@ -9,8 +9,8 @@ from gatecell.calls import standing as stored
 from gatecell.calls.ending import attach, end, plain
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
-from gatecell.errors import BadRequest, Conflict
-from gatecell.gate.budgets import Paid
+from gatecell.errors import BadRequest, Conflict, Overloaded
+from gatecell.gate.budgets import Paid, TimeIsHeld
 from gatecell.gate.decision import Ask, Passed, Request
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.state import Standing
@@ -109,14 +109,15 @@ def deny(parts: Parts, tx: Transaction, row: CallRow, reviewer: str, reason: str
 
 def lapse(parts: Parts, tx: Transaction) -> list[CallRow]:
     """Silence is a denial. So is an approval that could not be used within the same time."""
-    rows = [calls.require(tx, call) for call in approvals.expired(tx)]
-    for row in rows:
-        if row.state == State.WAITING:
-            message = "Nobody approved this call in time."
-        else:
-            message = "This call was approved, but could not start before the approval lapsed."
-        end(parts, tx, row, plain(Outcome.DENIED, message))
-    return rows
+    return [_lapse(parts, tx, calls.require(tx, call)) for call in approvals.expired(tx)]
+
+
+def _lapse(parts: Parts, tx: Transaction, row: CallRow) -> CallRow:
+    if row.state == State.WAITING:
+        message = "Nobody approved this call in time."
+    else:
+        message = "This call was approved, but could not start before the approval lapsed."
+    return end(parts, tx, row, plain(Outcome.DENIED, message))
 
 
 def start(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
@@ -129,8 +130,7 @@ def start(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
         return row
     agreed = approvals.get(tx, row.id)
     if agreed.expires <= tx.now:
-        lapse(parts, tx)
-        return calls.require(tx, call.id)
+        return _lapse(parts, tx, row)
     standing = stored.load(tx, row.caller, row.run)
     passed = _as_shown(parts, tx, standing, row, agreed)
     if passed is None:
@@ -153,6 +153,8 @@ def _as_shown(
     """The gate's decision, if it is for what the reviewer saw. If not, ends the call or re-asks."""
     request = _request(row, waiting)
     decision = parts.policy.decide(request, standing, Paid.STEP)
+    if isinstance(decision, TimeIsHeld):
+        raise Overloaded(str(decision), 1.0)
     if isinstance(decision, Refusal):
         result = verdicts.note_refusal(parts, tx, standing, row, request, decision)
         end(parts, tx, row, result, standing)

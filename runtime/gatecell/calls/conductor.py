@@ -13,7 +13,8 @@ import structlog
 from gatecell.calls import admission, approval, execution, records
 from gatecell.calls.board import APPROVALS
 from gatecell.calls.ending import end, plain
-from gatecell.calls.live import Listener, LiveCall, Stopped
+from gatecell.calls.feed import Feed
+from gatecell.calls.live import LiveCall, Stopped
 from gatecell.calls.parts import Parts
 from gatecell.calls.results import INTERNAL_ERROR
 from gatecell.errors import GatecellError, RetryLater, Unavailable
@@ -24,10 +25,12 @@ from gatecell.store.calls import CallRow, State
 from gatecell.store.database import StoreError
 from gatecell.store.transaction import Transaction
 from gatecell.v1.calls_pb2 import CallResult
-from gatecell.v1.runtime_pb2 import ExecuteStreamResponse
 
 _log = structlog.get_logger()
-_CUT_OFF = "The server stopped during this call. It may have had effects, and is not run again."
+_CUT_OFF = (
+    "The server stopped during this call, and does not run it again."
+    " If the tool can reach anything, outside effects may have happened."
+)
 
 
 class Conductor:
@@ -35,7 +38,7 @@ class Conductor:
         self._parts = parts
         self._live: dict[str, tuple[LiveCall, asyncio.Task[CallRow]]] = {}
         self._giving_up = False
-        self.listeners: dict[str, Listener] = {}
+        self.feeds: dict[str, Feed] = {}
         """Who wants the live output of which call."""
 
     def submit(self, call: LiveCall) -> asyncio.Task[CallRow]:
@@ -52,17 +55,21 @@ class Conductor:
         return call in self._live and self._live[call][0].tool_is_running
 
     async def recover(self) -> None:
-        """At start-up: what ran when the last server died is over; what was approved starts."""
+        """Ends the calls that were running when the last server died."""
 
-        def interrupt(tx: Transaction) -> list[CallRow]:
-            rows = calls.unended(tx)
-            for row in rows:
+        def interrupt(tx: Transaction) -> None:
+            for row in calls.unended(tx):
                 if row.state == State.RUNNING:
                     end(self._parts, tx, row, plain(Outcome.INTERRUPTED, _CUT_OFF))
-            return rows
 
-        for row in await self._parts.store.write(interrupt):
-            if row.state == State.APPROVED:
+        await self._parts.store.write(interrupt)
+
+    def resume_approved(self) -> None:
+        """For when start-up can no longer fail, since starting uses up an approval."""
+        with self._parts.store.reading() as tx:
+            rows = calls.unended(tx)
+        for row in rows:
+            if row.state == State.APPROVED and row.id not in self._live:
                 self.resume(row)
 
     async def cancel(self, call: str, message: str) -> CallRow:
@@ -137,8 +144,8 @@ class Conductor:
     async def _from_admission(self, call: LiveCall) -> CallRow:
         parts = self._parts
         row = await parts.store.write(partial(admission.admit, parts, call))
-        if listener := self.listeners.get(call.id):
-            listener(ExecuteStreamResponse(call_id=row.id))
+        if feed := self.feeds.get(call.id):
+            feed.begin(row.id)
         if row.id != call.id or row.state == State.ENDED:
             return row
         if row.state == State.WAITING:
@@ -172,12 +179,12 @@ class Conductor:
     async def _run(self, call: LiveCall, row: CallRow) -> CallRow:
         if call.stopped:
             return await self._finish(call, _never_started(call, call.stopped))
-        listener = self.listeners.get(call.id)
+        feed = self.feeds.get(call.id)
         try:
-            result = await execution.run(self._parts, call, row, listener and _output_to(listener))
+            result = await execution.run(self._parts, call, row, feed.add if feed else None)
         except Exception:
             _log.exception("call failed", call=call.id)
-            result = plain(Outcome.ERROR, INTERNAL_ERROR)
+            result = plain(Outcome.ERROR, f"{INTERNAL_ERROR} Outside effects may have happened.")
         if call.modified and call.passed:
             result.modified_arguments = records.masked(call.passed)
         return await self._finish(call, result)
@@ -206,13 +213,3 @@ def _never_started(call: LiveCall, error: Exception) -> CallResult:
     _log.error("call could not start", call=call.id, exc_info=error)
     message = str(error) if isinstance(error, Unavailable) else INTERNAL_ERROR
     return plain(Outcome.ERROR, f"{message} The tool did not start.")
-
-
-def _output_to(listener: Listener) -> Callable[[int, bytes], None]:
-    def on_output(stream: int, chunk: bytes) -> None:
-        if stream == 1:
-            listener(ExecuteStreamResponse(stdout=chunk))
-        else:
-            listener(ExecuteStreamResponse(stderr=chunk))
-
-    return on_output

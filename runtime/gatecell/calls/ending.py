@@ -42,14 +42,16 @@ def end(
     standing = standing or stored.load(tx, row.caller, row.run)
     outcome = OUTCOME[result.outcome]
     budgets.hold(standing, -row.held)
-    budgets.charge(standing, "time", min(result.wall_time, row.held))
+    # After a crash nobody knows how long the tool ran, so it pays for all that it could have.
+    unknown = outcome is Outcome.INTERRUPTED and not (ran or unused)
+    budgets.charge(standing, "time", row.held if unknown else min(result.wall_time, row.held))
     details: dict[str, Any] = {"message": result.message} if result.message else {}
     if unused:
         budgets.charge(standing, "cost", -unused.tool.spec.price)
     if ran:
         details |= _what_ran(result)
-        if standing.run:
-            failed = outcome is Outcome.LIMIT_EXCEEDED or (
+        if standing.run and outcome not in (Outcome.CANCELLED, Outcome.INTERRUPTED):
+            failed = outcome in (Outcome.LIMIT_EXCEEDED, Outcome.ERROR) or (
                 outcome is Outcome.FAILED and not ran.tool.spec.runs_code
             )
             answer = f"{outcome} {result.exit_code} {details['output_digest']}"
@@ -89,15 +91,15 @@ def result_of(row: CallRow) -> CallResult:
 def count_refusal(parts: Parts, tx: Transaction, row: CallRow, standing: Standing) -> None:
     if standing.run:
         budgets.charge(standing, "refusals", 1)
-        if spent := budgets.spent_on_refusals(parts.policy.caller(row.caller), standing.run):
-            raise_alert(tx, row, spent)
+        if spent := budgets.overdrawn(parts.policy.caller(row.caller), standing.run):
+            raise_alert(tx, row.about, spent)
 
 
-def raise_alert(tx: Transaction, row: CallRow, spent: OverBudget) -> None:
+def raise_alert(tx: Transaction, about: chain.About, spent: OverBudget) -> None:
     """Stops the account, and records that once."""
     if spent.exhausts and not spent.exhausts.exhausted:
         spent.exhausts.exhausted = spent.budget
-        chain.append(tx, chain.Kind.ALERT, row.about, budget=spent.budget, message=str(spent))
+        chain.append(tx, chain.Kind.ALERT, about, budget=spent.budget, message=str(spent))
 
 
 def _what_ran(result: CallResult) -> dict[str, Any]:

@@ -4,16 +4,14 @@ import asyncio
 import hashlib
 import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gatecell.cells import Cell, Place
 from gatecell.errors import BadRequest
 from gatecell.gate.decision import Passed, Request
 from gatecell.outcomes import Outcome
-from gatecell.v1.runtime_pb2 import ExecuteRequest, ExecuteStreamResponse
+from gatecell.v1.runtime_pb2 import ExecuteRequest
 
-Listener = Callable[[ExecuteStreamResponse], None]
 _LONGEST_LABEL = 256
 _LONGEST_TOOL = 80
 

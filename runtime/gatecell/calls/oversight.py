@@ -25,6 +25,7 @@ from gatecell.v1.calls_pb2 import CallResult, Run
 from gatecell.v1.enums import WIRE_OUTCOME
 
 _UNLIMITED = Approver()
+_UNLISTED = Approver(callers=())
 _LONGEST_REASON = 2000
 
 
@@ -35,7 +36,10 @@ class Oversight:
     def waiting(self, who: Principal) -> list[pb.Approval]:
         with self._parts.store.reading() as tx:
             every = map(pb.Approval.FromString, approvals.waiting(tx))
-        return [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
+        visible = [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
+        for shown in visible:
+            shown.ClearField("grant")  # It is built from the arguments, sensitive ones too.
+        return visible
 
     def show(self, who: Principal, call: str) -> pb.Approval:
         with self._parts.store.reading() as tx:
@@ -110,9 +114,9 @@ class Oversight:
 
         def work(tx: Transaction) -> Run:
             run = stored.existing_run(tx, caller, request.run_id)
-            budgets.extend(run, by)
             if request.HasField("deadline"):
                 run.deadline = tx.now + runs.require_amount("deadline", request.deadline)
+            budgets.extend(self._parts.policy.caller(caller), run, by, tx.now)
             details = {"by": who.name, "added": by, "deadline": run.deadline}
             return runs.record(self._parts, tx, caller, run, "extended", **details)
 
@@ -156,9 +160,11 @@ class Oversight:
         return await self._parts.store.write(work)
 
     def _limits(self, who: Principal) -> Approver:
-        if who.role is Role.ADMIN:
+        """Once any approver is listed, one that is not sees nothing, so no typo widens a key."""
+        approvers = self._parts.policy.config.approvers
+        if who.role is Role.ADMIN or not approvers:
             return _UNLIMITED
-        return self._parts.policy.config.approvers.get(who.name, _UNLIMITED)
+        return approvers.get(who.name, _UNLISTED)
 
     def _visible(self, tx: Transaction, who: Principal, call: str) -> CallRow:
         limits = self._limits(who)

@@ -1,6 +1,7 @@
 """What the audit log and reviewers' lists may hold of a call's arguments."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from gatecell.gate.tool import CompiledTool
 MASK = "[sensitive]"
 PREVIEW = 200
 _KEPT_OF_REFUSED = 1024
+_PAST_THE_ORIGIN = re.compile(r"(?<!:)(?<!:/)[/?#].*")
 
 
 def masked(passed: Passed) -> str:
@@ -34,15 +36,26 @@ def of_request(passed: Passed, event: Mapping[str, Any]) -> dict[str, Any]:
     if passed.tool.spec.sensitive:
         details.pop("message", None)
         if "url" in details:
-            details["url"] = "/".join([*details["url"].split("/")[:3], MASK])
+            details["url"] = _PAST_THE_ORIGIN.sub(f"/{MASK}", details["url"])
     return details
+
+
+def of_scope(policy: Policy, scope: Mapping[str, object]) -> dict[str, object]:
+    """A list to which a sensitive argument is held is made of sensitive values."""
+    hidden = {
+        name
+        for tool in policy.config.tools.values()
+        for argument, name in tool.scope.items()
+        if argument in tool.sensitive
+    }
+    return {name: [MASK] if name in hidden else values for name, values in scope.items()}
 
 
 def of_refused(policy: Policy, request: Request) -> dict[str, Any]:
     """Refused arguments can be anything of any size, so only their start is kept."""
     text, tool = request.arguments, policy.tools.get(request.tool)
-    # A call to a misspelt tool may still hold another tool's sensitive argument.
-    if tool.spec.sensitive if tool else any(name in text for name in policy.sensitive):
+    # A call to the wrong tool may hold another tool's sensitive argument.
+    if (tool and tool.spec.sensitive) or any(name in text for name in policy.sensitive):
         try:
             text = _mask(tool, parse(text))
         except Refusal:

@@ -4,7 +4,9 @@ import json
 import math
 from typing import Any
 
+from gatecell.calls import records
 from gatecell.calls import standing as stored
+from gatecell.calls.ending import raise_alert
 from gatecell.calls.live import require_label
 from gatecell.calls.parts import Parts
 from gatecell.errors import BadRequest, Conflict
@@ -36,20 +38,23 @@ def open_run(parts: Parts, caller: str, request: OpenRunRequest, tx: Transaction
         run.deadline = tx.now + require_amount("deadline", request.deadline)
     if before == (run.subject, run.scope, run.deadline) and runs.get_run(tx, caller, run.id):
         return describe(parts, caller, run)
-    return record(parts, tx, caller, run, "opened", scope=run.scope, deadline=run.deadline)
+    recorded = records.of_scope(parts.policy, run.scope)
+    return record(parts, tx, caller, run, "opened", scope=recorded, deadline=run.deadline)
 
 
 def renew_run(parts: Parts, caller: str, request: RenewRunRequest, tx: Transaction) -> Run:
     _, run = _load(tx, caller, request.run_id)
-    budgets.renew(run)
     if request.HasField("deadline"):
         run.deadline = tx.now + require_amount("deadline", request.deadline)
+    budgets.renew(parts.policy.caller(caller), run, tx.now)
     return record(parts, tx, caller, run, "renewed", deadline=run.deadline)
 
 
 def report_cost(parts: Parts, caller: str, request: ReportCostRequest, tx: Transaction) -> Run:
     standing, run = _load(tx, caller, request.run_id)
     budgets.charge(standing, "cost", require_amount("cost", request.cost))
+    if spent := budgets.overdrawn(parts.policy.caller(caller), run):
+        raise_alert(tx, _about(caller, run), spent)
     stored.save(tx, caller, standing)
     return record(parts, tx, caller, run, "charged", cost=request.cost)
 
@@ -59,8 +64,7 @@ def record(
 ) -> Run:
     """Saves and audits a change to a run."""
     stored.save_run(tx, caller, run)
-    about = chain.About(caller, run.id, subject=run.subject or None)
-    chain.append(tx, chain.Kind.RUN, about, action, **details)
+    chain.append(tx, chain.Kind.RUN, _about(caller, run), action, **details)
     return describe(parts, caller, run)
 
 
@@ -82,6 +86,10 @@ def require_amount(name: str, amount: float) -> float:
     if math.isnan(amount) or not 0 <= amount <= _LARGEST_AMOUNT:
         raise BadRequest(f"{name} must be a number from 0 to {_LARGEST_AMOUNT:g}, not {amount:g}.")
     return amount
+
+
+def _about(caller: str, run: RunState) -> chain.About:
+    return chain.About(caller, run.id, subject=run.subject or None)
 
 
 def _load(tx: Transaction, caller: str, run_id: str) -> tuple[Standing, RunState]:

@@ -11,7 +11,8 @@ from typing import Any
 
 from gatecell.calls.conductor import Conductor
 from gatecell.calls.ending import result_of
-from gatecell.calls.live import Listener, LiveCall
+from gatecell.calls.feed import Feed
+from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.errors import GatecellError, RetryLater, Unavailable
 from gatecell.outcomes import Outcome
@@ -32,12 +33,12 @@ class Runtime:
         self._errands: set[asyncio.Task[None]] = set()
 
     async def execute(
-        self, caller: str, request: ExecuteRequest, listener: Listener | None = None
+        self, caller: str, request: ExecuteRequest, feed: Feed | None = None
     ) -> CallResult:
         """Cancelling this ends the call, unless it has an idempotency key or was approved."""
         call = LiveCall.new(caller, request)
-        if listener:
-            self._conductor.listeners[call.id] = listener
+        if feed:
+            self._conductor.feeds[call.id] = feed
         try:
             row = await self._submit(call)
             if row.state != State.ENDED:
@@ -48,7 +49,7 @@ class Runtime:
                 self._errand(self._conductor.withdraw(call.id, _CLIENT_LEFT))
             raise
         finally:
-            self._conductor.listeners.pop(call.id, None)
+            self._conductor.feeds.pop(call.id, None)
         return result_of(row)
 
     async def get_call(self, caller: str, call: str, wait: float) -> CallResult:

@@ -27,7 +27,7 @@ from gatecell.errors import GatecellError
 from gatecell.gate.policy import Policy
 from gatecell.store import approvals
 from gatecell.store.audit import chain
-from gatecell.store.database import Store
+from gatecell.store.database import Store, StoreError
 
 _log = structlog.get_logger()
 Progress = Callable[[str], None]
@@ -49,10 +49,9 @@ class Service:
     @classmethod
     @asynccontextmanager
     async def running(
-        cls, document: Document, state: Path, progress: Progress
+        cls, policy: Policy, state: Path, progress: Progress
     ) -> AsyncIterator["Service"]:
         async with AsyncExitStack() as stack:
-            policy = compile_policy(document)
             config = policy.config
             store = stack.enter_context(closing(Store(state)))
             stack.enter_context(_sole_server(state))
@@ -60,9 +59,8 @@ class Service:
             own_ports: set[int] = set()
             pool = Pool(config.profiles, config.capacity, owner=_owner(store), state=state)
             stack.push_async_callback(pool.close)
-            with document.locating():
-                broker = Broker(config.egress, config.secrets, state, own_ports)
-                await pool.start(progress)
+            broker = _broker(config, state, own_ports)
+            await pool.start(progress)
             parts = Parts(store, pool, Issuer(state, f"gatecell:{store.server}"), policy, broker)
             stack.callback(lambda: parts.broker.close())
             service = cls(parts, own_ports, progress)
@@ -82,11 +80,14 @@ class Service:
             with document.locating():
                 if config.server != parts.policy.config.server:
                     raise Mistake("a change here needs a restart, not a reload", "server")
-                broker = Broker(config.egress, config.secrets, parts.store.folder, self.own_ports)
+                broker = _broker(config, parts.store.folder, self.own_ports)
                 await parts.pool.reconfigure(config.profiles, config.capacity, self._progress)
             parts.broker.close()
             parts.policy, parts.broker = policy, broker
-            await self._record_config("reloaded")
+            try:
+                await self._record_config("reloaded")
+            except StoreError as error:  # Each decision names its config, so nothing is lost.
+                _log.error("reload not audited", cause=str(error))
 
     async def drain(self, patience: float) -> None:
         await self.conductor.drain(patience)
@@ -112,6 +113,11 @@ class Service:
 def compile_policy(document: Document) -> Policy:
     with document.locating():
         return Policy(document.parse(Config))
+
+
+def _broker(config: Config, state: Path, own_ports: set[int]) -> Broker:
+    rules = [rule for tool in config.tools.values() for rule in tool.egress or ()]
+    return Broker(config.egress, config.secrets, state, own_ports, rules=rules)
 
 
 def _owner(store: Store) -> str:

@@ -68,7 +68,7 @@ def note_refusal(
     guardrail = refusal.guardrail.value
     _record(parts, tx, row, refusal.outcome, guardrail=guardrail, message=message, **arguments)
     if isinstance(refusal, OverBudget) and refusal.exhausts:
-        raise_alert(tx, row, refusal)
+        raise_alert(tx, row.about, refusal)
     elif refusal.guardrail is not Guardrail.RUN:
         count_refusal(parts, tx, row, standing)
     return CallResult(outcome=WIRE_OUTCOME[refusal.outcome], guardrail=guardrail, message=message)

@@ -28,7 +28,9 @@ class LocalClient(Client):
     def close(self) -> None:
         super().close()
         self.admin.close()
-        self._server.communicate()
+        if self._server.returncode is None:
+            # Closing the pipe is not enough, since a forked process may hold it too.
+            self._server.communicate("stop\n")
 
 
 def local(

@@ -36,6 +36,14 @@ class OverBudget(Refusal):
         """The account that this refusal stops."""
 
 
+class TimeIsHeld(OverBudget):
+    """The one refusal that passes by itself."""
+
+    def __init__(self) -> None:
+        message = "Running calls hold what is left of the time budget. Try again when they end."
+        super().__init__("time", message)
+
+
 def limit(caller: Caller, run: RunState, meter: Meter) -> float:
     budget: float = getattr(caller.budget, meter)
     ceiling: float = getattr(caller.ceiling, meter) or _CEILING_FACTOR * budget
@@ -46,10 +54,13 @@ def left(caller: Caller, run: RunState) -> Amounts:
     return {meter: max(0, _rest(limit(caller, run, meter), run, meter)) for meter in METERS}
 
 
-def spent_on_refusals(caller: Caller, run: RunState) -> OverBudget | None:
-    if _rest(limit(caller, run, "refusals"), run, "refusals") > 0:
-        return None
-    return _run_is_spent(caller, run, "refusals")
+def overdrawn(caller: Caller, run: RunState) -> OverBudget | None:
+    """Refusals and reported cost are counted after the fact, so they can stop a run at any time."""
+    if _rest(limit(caller, run, "refusals"), run, "refusals") <= 0:
+        return _run_is_spent(caller, run, "refusals")
+    if _rest(limit(caller, run, "cost"), run, "cost") < 0:
+        return _run_is_spent(caller, run, "cost")
+    return None
 
 
 def require_open(caller: Caller, run: RunState, now: float, paid: Paid) -> None:
@@ -59,7 +70,7 @@ def require_open(caller: Caller, run: RunState, now: float, paid: Paid) -> None:
     if paid is not Paid.ALL:
         if run.exhausted:
             raise _run_is_spent(caller, run, run.exhausted)
-        if spent := spent_on_refusals(caller, run):
+        if spent := overdrawn(caller, run):
             raise spent
 
 
@@ -84,8 +95,7 @@ def require_room(
         rest = _rest(caller.hourly.time, hour, "time")
         times.append((rest - hour.held, "the caller's hourly time budget"))
     if min(times)[0] < _LEAST_TIME:
-        message = "Running calls hold what is left of the time budget. Try again when they end."
-        raise OverBudget("time", message)
+        raise TimeIsHeld
     return min(times)
 
 
@@ -159,17 +169,22 @@ def note_result(run: RunState, name: str, call: str, result: str, failed: bool) 
     run.last_call, run.last_result = call, result
 
 
-def renew(run: RunState) -> None:
+def renew(caller: Caller, run: RunState, now: float) -> None:
     for meter, spent in run.spent.items():
         run.renewed[meter] = max(run.renewed.get(meter, 0), spent - run.extended.get(meter, 0))
-    _reopen(run)
+    _reopen(caller, run, now)
 
 
-def extend(run: RunState, by: Amounts) -> None:
+def extend(caller: Caller, run: RunState, by: Amounts, now: float) -> None:
     for meter, amount in by.items():
         run.extended[meter] = run.extended.get(meter, 0) + amount
-    _reopen(run)
+    _reopen(caller, run, now)
 
 
-def _reopen(run: RunState) -> None:
-    run.exhausted, run.failures, run.repeats = "", {}, 0
+def _reopen(caller: Caller, run: RunState, now: float) -> None:
+    """The run stays stopped if the budget that stopped it still has nothing left."""
+    empty = [meter for meter, rest in left(caller, run).items() if not rest]
+    late = run.deadline is not None and now >= run.deadline
+    if not (run.exhausted in empty or (late and run.exhausted == "deadline")):
+        run.exhausted = ""
+    run.failures, run.repeats = {}, 0

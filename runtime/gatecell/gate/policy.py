@@ -75,7 +75,8 @@ class Policy:
 
         require_in_scope(spec.scope, arguments, run, spec.sensitive)
         if tool.rules:
-            reason = tool.rules.check(arguments, {"name": request.caller}, _for_rules(run))
+            seen = _for_rules(run or _NO_RUN, paid, spec.price)
+            reason = tool.rules.check(arguments, {"name": request.caller}, seen)
             ask = Ask(Guardrail.RULE, reason) if reason else ask
 
         text = canonical(arguments)
@@ -97,12 +98,14 @@ def _require_not_stopped(standing: Standing) -> None:
             raise Refusal(Outcome.BLOCKED, Guardrail.RUN, account.stopped)
 
 
-def _for_rules(run: RunState | None) -> dict[str, Any]:
-    run = run or _NO_RUN
+def _for_rules(run: RunState, paid: Paid, price: float) -> dict[str, Any]:
+    """The run without this call's own charges, so that a rule reads alike at every check."""
+    steps = run.spent.get("steps", 0) - (paid is not Paid.NOTHING)
+    cost = run.spent.get("cost", 0) - price * (paid is Paid.ALL)
     return {
         "id": run.id,
         "subject": run.subject,
         "scope": run.scope,
-        "steps": int(run.spent.get("steps", 0)),
-        "cost": float(run.spent.get("cost", 0)),
+        "steps": max(0, int(steps)),
+        "cost": max(0.0, round(float(cost), 9)),
     }

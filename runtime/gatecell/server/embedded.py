@@ -1,7 +1,7 @@
 """The child process behind `gatecell.local`.
 
-It reads one line of JSON, answers with one, and serves until its standard input closes, which
-also happens when its parent dies.
+It reads one line of JSON, answers with one, and serves until its standard input has more or
+closes, which also happens when its parent dies.
 """
 
 import asyncio

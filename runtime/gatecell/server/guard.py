@@ -10,6 +10,7 @@ from grpc import aio
 from gatecell.calls.service import Service
 from gatecell.credentials.keys import Principal, Role, authenticate
 from gatecell.errors import Forbidden, GatecellError, Unauthenticated
+from gatecell.store.database import StoreError
 from gatecell.v1.statuses import to_status
 
 _log = structlog.get_logger()
@@ -86,4 +87,6 @@ async def _abort(context: Context, error: Exception) -> NoReturn:
     if not isinstance(error, GatecellError):
         _log.error("request failed", exc_info=error)
         error = GatecellError("The runtime failed. The cause is in the server's log.")
+    elif isinstance(error, StoreError):
+        _log.error("store failed", cause=str(error))
     await context.abort(*to_status(error))

@@ -14,7 +14,7 @@ import structlog
 import uvloop
 
 from gatecell.addresses import Address
-from gatecell.calls.service import Service
+from gatecell.calls.service import Service, compile_policy
 from gatecell.config.document import Document
 from gatecell.errors import GatecellError
 from gatecell.server import rpc
@@ -62,11 +62,12 @@ async def running(
     stopping, reloading = asyncio.Event(), asyncio.Event()
     loop.add_signal_handler(signal.SIGHUP, reloading.set)
     async with AsyncExitStack() as stack:
-        service = await stack.enter_async_context(Service.running(document, state, progress))
-        settings = service.parts.policy.config.server
+        policy = compile_policy(document)
+        settings = policy.config.server
         if listen:
             settings.require_protection(listen)
         with document.locating():
+            service = await stack.enter_async_context(Service.running(policy, state, progress))
             http = None
             if settings.http:
                 from gatecell.server.http import serving
@@ -76,6 +77,7 @@ async def running(
                 rpc.serving(service, listen or settings.listen)
             )
         service.own_ports.update(bound.port for bound in (address, http) if bound and bound.port)
+        service.conductor.resume_approved()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
         stack.callback(asyncio.create_task(_reload_when(reloading, service, source)).cancel)

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from functools import partial
 
 from gatecell.calls import runs
+from gatecell.calls.feed import Feed
 from gatecell.credentials.keys import Principal, Role
 from gatecell.server.guard import Door, streaming, unary
 from gatecell.v1 import runtime_pb2 as pb
@@ -20,14 +21,11 @@ class RuntimeDoor(Door, RuntimeServicer):
     async def ExecuteStream(
         self, who: Principal, request: pb.ExecuteStreamRequest
     ) -> AsyncGenerator[pb.ExecuteStreamResponse, None]:
-        # Live output stops at the output limit, which bounds this for a client that never reads.
-        events: asyncio.Queue[pb.ExecuteStreamResponse | None] = asyncio.Queue()
-        call = asyncio.create_task(
-            self.service.runtime.execute(who.name, request.call, events.put_nowait)
-        )
-        call.add_done_callback(lambda _: events.put_nowait(None))
+        feed = Feed()
+        call = asyncio.create_task(self.service.runtime.execute(who.name, request.call, feed))
+        call.add_done_callback(lambda _: feed.close())
         try:
-            while event := await events.get():
+            async for event in feed:
                 yield event
             yield pb.ExecuteStreamResponse(result=call.result())
         finally:

@@ -68,7 +68,7 @@ class Approval(_message.Message):
     """A digest of the arguments, body, image and grant. Approve must send it back. Empty in lists."""
     @_builtins.property
     def grant(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What the call could reach and with which credentials, one right each."""
+        """What the call could reach and with which credentials, one right each. Empty in lists."""
 
     @_builtins.property
     def recent_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecentCall]:
