@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatecell.masking import Masker, mask
+from gatecell.masking import BlindMasker, Masker, mask
 
 TOKEN = b"eyJhbGciOi.eyJjYWxsIjoiYzEifQ.c2lnbmF0dXJl"
 
@@ -51,3 +51,19 @@ def test_ordinary_text_beside_a_cut_is_kept():
     masker = Masker([TOKEN], b"[token]")
     assert masker.feed(b"the key") + masker.cut() == b"the key"
     assert masker.feed(b"l") + masker.feed(b"ast") + masker.finish() == b"last"
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@given(
+    st.lists(st.text("abc\n", max_size=6).map(str.encode)),
+    st.lists(text(min_size=1, max_size=5), max_size=3),
+)
+def test_a_blind_masker_gives_pieces_whose_sizes_do_not_depend_on_the_secrets(chunks, secrets):
+    masker, other = BlindMasker(secrets), BlindMasker(b"z" * len(secret) for secret in secrets)
+    pieces = [*map(masker.feed, chunks), masker.finish()]
+    assert b"".join(pieces) == mask(b"".join(chunks), secrets)
+    assert [*map(len, pieces)] == [*map(len, [*map(other.feed, chunks), other.finish()])]
+
+
+def test_a_blind_masker_holds_back_no_finished_line():
+    assert BlindMasker([TOKEN]).feed(b"data: 1\n\n") == b"data: 1\n\n"

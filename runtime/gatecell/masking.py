@@ -80,6 +80,19 @@ class Masker:
         return b"".join(filter(None, parts))
 
 
+class BlindMasker(Masker):
+    """For secrets of one line, and a reader who must not learn them.
+
+    If only endings that start a secret were held back, a reader who can have text echoed would see
+    from the pieces whether a guess starts one, and so find it a byte at a time. This holds back
+    the end of an unfinished line, whatever that says.
+    """
+
+    def _unfinished_from(self, data: bytes) -> int:
+        earliest = max(0, len(data) + 1 - max(map(len, self._secrets), default=1))
+        return max(earliest, data.rfind(b"\n", earliest) + 1)
+
+
 def mask(data: bytes, secrets: Iterable[bytes], label: bytes | None = None) -> bytes:
     """Masks text that is all there."""
     masker = Masker(secrets, label)

@@ -2,8 +2,7 @@ import pytest
 
 from gatecell.config.base import Mistake
 from gatecell.config.secrets import Secret
-from gatecell.credentials.secrets import Vault
-from gatecell.credentials.secrets_oauth2 import SecretUnavailable
+from gatecell.credentials.secrets import SecretUnavailable, Vault
 
 CLIENT = {"token_url": "https://id.test/token", "client_id": "a", "client_secret": {"env": "KEY"}}
 

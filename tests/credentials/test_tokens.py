@@ -6,8 +6,7 @@ import time
 import jwt
 import pytest
 
-from gatecell.credentials.tokens import InvalidToken, Issuer
-from gatecell.credentials.tokens_keys import JWKS_MAX_AGE, KeysUnusable
+from gatecell.credentials.tokens import JWKS_MAX_AGE, InvalidToken, Issuer, KeysUnusable
 from gatecell.units import DAY
 
 
@@ -96,7 +95,7 @@ async def test_a_token_is_active_only_while_its_call_runs(issuer):
 def test_rotation_by_another_process_is_picked_up_with_no_gap(tmp_path):
     issuer = Issuer(tmp_path, "gatecell-test")
     cached, before = published(issuer), mint(issuer, time.time() + 300)
-    code = "from gatecell.credentials.tokens import *; Issuer(Path.cwd(), 'cli').rotate()"
+    code = "from gatecell.credentials.tokens.issuer import *; Issuer(Path.cwd(), 'cli').rotate()"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     after = mint(issuer, time.time() + 300)
     assert {key_of(before), key_of(after)} == cached

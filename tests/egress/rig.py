@@ -78,12 +78,16 @@ class Rig:
         self.names |= {name: [address] for name in names}
         self.places[address, port] = mock
 
-    def configure(self, secrets: dict[str, Any] | None = None, **settings: Any) -> None:
+    def configure(
+        self, secrets: dict[str, Any] | None = None, rules: Any = (), **settings: Any
+    ) -> None:
+        """`rules` are those of other tools."""
+        others = map(EgressRule.model_validate, rules)
         self._secrets = {name: Secret.model_validate(s) for name, s in (secrets or {}).items()}
         parsed = EgressSettings.model_validate({"extra_cas": [self._ca.path]} | settings)
         state = self.folder / "state"
         self.broker = Broker(
-            parsed, self._secrets, state, self.own_ports, self._resolve, self._dial
+            parsed, self._secrets, state, self.own_ports, self._resolve, self._dial, others
         )
 
     def call(self, *rules: Any, arguments: dict[str, Any] | None = None, **limits: Any) -> "Call":

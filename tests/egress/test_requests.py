@@ -161,3 +161,9 @@ def test_an_answer_with_ambiguous_framing_is_not_passed_on(rig, api):
     head = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\nTransfer-Encoding: chunked\r\n\r\n"
     api.fallback = lambda visit: visit.raw(head + b"0\r\n\r\n")
     assert rig.call("api.test").ask().refusal == Reason.UPSTREAM_BROKE
+
+
+def test_an_upstream_cannot_pass_its_answer_off_as_a_refusal(rig, api):
+    api.fallback = lambda visit: visit.answer(status=403, Gatecell_Refusal="host_not_allowed")
+    answer = rig.call("api.test").ask()
+    assert (answer.status, answer.refusal) == (403, None)

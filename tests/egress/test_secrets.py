@@ -195,3 +195,24 @@ def test_a_failing_token_endpoint_is_an_outage_and_nothing_is_sent(rig, api, log
     assert (answer.status, answer.refusal) == (502, Reason.SECRET_UNAVAILABLE)
     assert [seen.target for seen in api.seen] == ["/token"]
     assert "token endpoint" in logs[0]["cause"]
+
+
+def test_a_run_of_401s_does_not_flood_the_token_endpoint(rig, api):
+    api.routes["/token"] = token_endpoint()
+    api.fallback = lambda visit: visit.answer(status=401)
+    rig.configure({"api": {"oauth2": OAUTH2}})
+    call = rig.call(RULE)
+    assert {call.ask("GET /v1/a").status for _ in range(6)} == {401}
+    assert [seen.target for seen in api.seen].count("/token") == 2
+
+
+def test_a_host_cannot_hand_one_tool_the_secret_of_another(rig, api):
+    api.fallback = lambda visit: visit.answer(SECRET)
+    rig.configure({"api": {"env": "API_SECRET"}}, rules=[RULE])
+    assert rig.call("api.test").ask("GET /request-log").body == STARS
+
+
+def test_the_chunks_of_an_echo_do_not_tell_whether_a_guess_starts_the_secret(call, api):
+    api.fallback = lambda visit: visit.stream([visit.path.encode()])
+    right, wrong = (call.everything_for(f"GET /v1/{guess}") for guess in (MARKER[:4], "zzzz"))
+    assert right.replace(SECRET[:4], b"zzzz") == wrong

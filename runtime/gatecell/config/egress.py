@@ -56,6 +56,10 @@ class Origin(NamedTuple):
             raise ValueError(f"{authority!r} is not a host and port, like api.example.com:443")
         return cls(scheme, parse_host(match[1]), port)
 
+    def names(self, host: str) -> bool:
+        # A host's last label is never a number, so a wildcard cannot match an address.
+        return host.endswith(self.host[1:]) if self.host.startswith("*.") else host == self.host
+
     @property
     def endpoint(self) -> str:
         """`host:port`."""

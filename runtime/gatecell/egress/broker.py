@@ -1,9 +1,9 @@
 """The server's egress proxy, made once for each config."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
-from gatecell.config.egress import EgressLimits, EgressSettings
+from gatecell.config.egress import EgressLimits, EgressRule, EgressSettings
 from gatecell.config.secrets import Secret
 from gatecell.egress.authority import Authority
 from gatecell.egress.grants import Grant
@@ -18,6 +18,7 @@ class Broker:
     """Raises a Mistake, placed from the root of the file, for a secret or CA that is not there.
 
     `own_ports` is consulted at each dial, so ports may be added to it once they are bound.
+    `rules` are those of all tools, and say which hosts may know which secrets.
     """
 
     def __init__(
@@ -28,8 +29,9 @@ class Broker:
         own_ports: Container[int],
         resolver: Resolver = system_resolver,
         dialer: Dialer = Wire.dial,
+        rules: Iterable[EgressRule] = (),
     ) -> None:
-        self._outside = Outside(settings, secrets, own_ports, resolver, dialer)
+        self._outside = Outside(settings, secrets, rules, own_ports, resolver, dialer)
         self._authority = Authority(state_dir / "egress")
 
     def open(self, grant: Grant, limits: EgressLimits, record: Record) -> Session:

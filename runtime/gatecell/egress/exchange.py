@@ -51,8 +51,9 @@ class Exchange:
         self._attempt, self._ask = attempt, ask
         self._rule = rule = grant.check(ask).rule
         self._route = Route(ask.origin, rule.private, carries_secret=bool(rule.secret))
-        # A host may hand back under one rule what it was sent under another.
-        self._secrets = frozenset(grant.secrets(ask.origin.host))
+        # A host may hand back what it was sent under another rule, or by another tool.
+        host = ask.origin.host
+        self._secrets = frozenset(grant.secrets(host) | outside.secrets_known_to(host))
         self._upstream: Upstream | None = None
 
     async def run(self, request: h11.Request) -> None:

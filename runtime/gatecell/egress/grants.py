@@ -64,8 +64,7 @@ class Grant:
         return {
             permit.rule.secret
             for permit in self.permits
-            if permit.rule.secret
-            and (host is None or permit.covers(host, permit.rule.pattern.origin.port))
+            if permit.rule.secret and (host is None or permit.rule.pattern.origin.names(host))
         }
 
     def _read_at(self, origin: Origin) -> list[Permit]:

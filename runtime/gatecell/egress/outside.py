@@ -1,14 +1,13 @@
 """What all sessions of one broker share in order to reach upstreams."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import structlog
 
 from gatecell.config.base import Mistake
-from gatecell.config.egress import EgressSettings
+from gatecell.config.egress import EgressRule, EgressSettings
 from gatecell.config.secrets import Secret
-from gatecell.credentials.secrets import Credential, Vault
-from gatecell.credentials.secrets_oauth2 import SecretUnavailable
+from gatecell.credentials.secrets import Credential, SecretUnavailable, Vault
 from gatecell.egress.messages import Headers
 from gatecell.egress.refusals import Reason, Refused
 from gatecell.egress.routes import Dialer, Resolver, Router
@@ -23,6 +22,7 @@ class Outside:
         self,
         settings: EgressSettings,
         secrets: Mapping[str, Secret],
+        rules: Iterable[EgressRule],
         own_ports: Container[int],
         resolver: Resolver,
         dialer: Dialer,
@@ -32,10 +32,15 @@ class Outside:
             problem = f"there is no `env:` or `file:` secret {name!r}: add it to `secrets`"
             raise Mistake(problem, "egress", "proxy", "secret")
         self.secrets = secrets
+        self._told = {(rule.pattern.origin, rule.secret) for rule in rules if rule.secret}
         self.trust = Trust(settings.extra_cas)
         self.router = Router(settings, self.trust, own_ports, resolver, dialer, self._proxy_headers)
         self.vault = Vault(secrets, lambda *request: post_form(self.router, *request))
         self.idle = IdleUpstreams()
+
+    def secrets_known_to(self, host: str) -> set[str]:
+        """The names of the secrets that any tool may send to a host."""
+        return {name for origin, name in self._told if origin.names(host)}
 
     async def credential(self, name: str, scopes: tuple[str, ...] = ()) -> Credential:
         try:

@@ -42,11 +42,8 @@ class Permit:
     """A parameter whose argument was left out has the empty value, and may be left out too."""
 
     def covers(self, host: str, port: int) -> bool:
-        _, named, named_port = self.rule.pattern.origin
-        # A host's last label is never a number, so a wildcard cannot match an address.
-        return port == named_port and (
-            host.endswith(named[1:]) if named.startswith("*.") else host == named
-        )
+        origin = self.rule.pattern.origin
+        return port == origin.port and origin.names(host)
 
     def objection(self, ask: Ask) -> Objection | None:
         """Why this permit does not allow a request to an origin that it covers."""

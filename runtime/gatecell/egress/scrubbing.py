@@ -7,7 +7,7 @@ import h11
 
 from gatecell.egress.messages import FRAMING, Headers, end_to_end, values
 from gatecell.egress.refusals import Reason, Refused
-from gatecell.masking import Masker, mask
+from gatecell.masking import BlindMasker, mask
 
 ASK_READABLE: Headers = [(b"Accept-Encoding", b"identity")]
 RANGES = {b"range", b"if-range", b"request-range"}
@@ -24,13 +24,13 @@ def _unreadable(what: str) -> Refused:
 
 
 class Scrubber:
-    """Rewrites one response. With no secrets to look for, it changes nothing."""
+    """Rewrites one response. With no secrets to look for, it leaves the body alone."""
 
     def __init__(self, response: h11.Response, secrets: Collection[bytes]) -> None:
-        self._masker = Masker(secrets)
+        self._masker = BlindMasker(secrets)
         self._inflater = None
         self._inflating = False
-        dropped = set()
+        dropped = {b"gatecell-refusal"}  # An upstream may not speak for the broker.
         if secrets:
             dropped.add(b"accept-ranges")
             if response.status_code == 206:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import h11
 
 from gatecell.config.egress import split_url
-from gatecell.credentials.secrets_oauth2 import SecretUnavailable
+from gatecell.credentials.secrets import SecretUnavailable
 from gatecell.egress.peer import Peer
 from gatecell.egress.refusals import Refused
 from gatecell.egress.routes import Route, Router

@@ -9,16 +9,19 @@ from urllib.parse import parse_qs
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from gatecell.addresses import Address
 from gatecell.calls.service import Service
 from gatecell.config.base import Mistake
+from gatecell.credentials.tokens import JWKS_MAX_AGE
 from gatecell.units import KIB
 
 _LARGEST_FORM = 32 * KIB
+# A verifier's own cache may sit behind an HTTP cache, and the two ages add up.
+_KEYS_CACHED = JWKS_MAX_AGE // 5
 
 
 class _Server(uvicorn.Server):
@@ -85,11 +88,12 @@ def _application(service: Service) -> Starlette:
         return JSONResponse(answer, headers={"Cache-Control": "no-store"})
 
     async def keys(_: Request) -> JSONResponse:
-        return JSONResponse(issuer.jwks())
+        return JSONResponse(issuer.jwks(), headers={"Cache-Control": f"max-age={_KEYS_CACHED}"})
 
     return Starlette(
         routes=[
             Route("/v1/introspect", introspect, methods=["POST"]),
             Route("/.well-known/jwks.json", keys),
-        ]
+        ],
+        exception_handlers={ClientDisconnect: lambda *_: Response(status_code=400)},
     )

@@ -16,6 +16,7 @@ PostForm = Callable[[str, list[tuple[str, str]], bytes], Awaitable[tuple[int, by
 
 _UNSTATED_LIFE = 300.0
 _RENEWED_AHEAD = 30.0
+_BETWEEN_FORGETTINGS = 30.0
 
 
 class SecretUnavailable(GatecellError):
@@ -51,7 +52,7 @@ class Minter:
         self._post = post
         self._minting = asyncio.Lock()
         self._token = ""
-        self._renew_at = float("-inf")
+        self._renew_at = self._forgotten_at = float("-inf")
 
     async def token(self) -> str:
         async with self._minting:
@@ -64,7 +65,9 @@ class Minter:
             return self._token
 
     def forget(self) -> None:
-        self._renew_at = float("-inf")
+        """Not every time, or a tool that provokes 401s could flood the token endpoint."""
+        if (now := time.monotonic()) >= self._forgotten_at + _BETWEEN_FORGETTINGS:
+            self._renew_at, self._forgotten_at = float("-inf"), now
 
     async def _ask(self) -> _Answer:
         client, secret = self._client, self._client_secret()

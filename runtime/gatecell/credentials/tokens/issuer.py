@@ -10,7 +10,7 @@ from typing import Any
 import jwt
 from jwt.algorithms import OKPAlgorithm
 
-from gatecell.credentials.tokens_keys import KeyRing
+from gatecell.credentials.tokens.keyring import KeyRing
 from gatecell.errors import Unauthenticated
 
 _ALGORITHM = "EdDSA"

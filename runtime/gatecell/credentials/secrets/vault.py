@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from gatecell.config.base import Mistake
 from gatecell.config.secrets import OAuth2, Secret, Source
-from gatecell.credentials.secrets_oauth2 import (
+from gatecell.credentials.secrets.oauth2 import (
     Minter,
     PostForm,
     SecretUnavailable,
