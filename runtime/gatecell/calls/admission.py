@@ -44,7 +44,7 @@ def admit(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
         budgets.charge(standing, "steps", 1)
         if decision.ask:
             row.state = State.WAITING
-            approval.ask(parts, tx, standing, row, request, decision, decision.ask)
+            approval.ask(parts, tx, standing, row, decision, decision.ask)
         else:
             row.state = State.RUNNING
             call.passed = decision

@@ -30,7 +30,6 @@ def ask(
     tx: Transaction,
     standing: Standing,
     row: CallRow,
-    request: Request,
     passed: Passed,
     why: Ask,
     modified: bool = False,
@@ -59,7 +58,7 @@ def ask(
         binding=_binding(parts, row, passed),
         shown=shown.SerializeToString(),
         arguments=passed.text,
-        limits=json.dumps(request.limits),
+        limits=json.dumps(passed.asked_limits),
         modified=modified,
     )
     approvals.put(tx, waiting)
@@ -159,7 +158,7 @@ def _as_shown(
         result = verdicts.note_refusal(parts, tx, standing, row, request, decision)
         end(parts, tx, row, result, standing)
     elif _binding(parts, row, decision) != waiting.binding:
-        ask(parts, tx, standing, row, request, decision, _CHANGED, bool(waiting.modified))
+        ask(parts, tx, standing, row, decision, _CHANGED, bool(waiting.modified))
         calls.move(tx, row, State.WAITING)
     else:
         return decision

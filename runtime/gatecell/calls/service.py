@@ -11,12 +11,13 @@ from typing import Any
 
 import structlog
 
-from gatecell.calls import approval
+from gatecell.calls import approval, webhook
 from gatecell.calls.board import APPROVALS
 from gatecell.calls.conductor import Conductor
 from gatecell.calls.oversight import Oversight
 from gatecell.calls.parts import Parts
 from gatecell.calls.runtime import Runtime
+from gatecell.calls.upkeep import Upkeep
 from gatecell.cells import Pool
 from gatecell.config.base import Mistake
 from gatecell.config.document import Document
@@ -68,6 +69,9 @@ class Service:
             await service.conductor.recover()
             for chore in service._chores():
                 stack.callback(asyncio.create_task(chore).cancel)
+            await stack.enter_async_context(
+                Upkeep(store, lambda: parts.policy.config.audit).running()
+            )
             stack.push_async_callback(service.drain, 0)
             yield service
 
@@ -94,7 +98,10 @@ class Service:
         await self.runtime.finish_errands()
 
     def _chores(self) -> list[Coroutine[Any, Any, None]]:
-        return [_regularly(0.25, self._lapse_approvals)]
+        return [
+            _regularly(0.25, self._lapse_approvals),
+            _regularly(1, partial(webhook.notify, self.parts, self.oversight)),
+        ]
 
     async def _lapse_approvals(self) -> None:
         with self.parts.store.reading() as tx:
@@ -117,7 +124,9 @@ def compile_policy(document: Document) -> Policy:
 
 def _broker(config: Config, state: Path, own_ports: set[int]) -> Broker:
     rules = [rule for tool in config.tools.values() for rule in tool.egress or ()]
-    return Broker(config.egress, config.secrets, state, own_ports, rules=rules)
+    broker = Broker(config.egress, config.secrets, state, own_ports, rules=rules)
+    webhook.signing_key(config)  # After the broker, which names any secret that is missing.
+    return broker
 
 
 def _owner(store: Store) -> str:

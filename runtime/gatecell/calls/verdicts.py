@@ -39,6 +39,8 @@ def note_passed(
     row.preview = arguments[: records.PREVIEW]
     if grant := records.recorded_rights(passed):
         details["grant"] = grant
+    if passed.asked_limits:
+        details["limits"] = passed.asked_limits
     image = parts.pool.image_id(passed.tool.profile)
     _record(parts, tx, row, outcome, arguments=arguments, image=image, **details)
 
@@ -63,10 +65,14 @@ def note_refusal(
     request: Request,
     refusal: Refusal,
 ) -> CallResult:
-    arguments, message = records.of_refused(parts.policy, request), str(refusal)
-    row.preview = arguments["arguments"][: records.PREVIEW]
+    details, message = records.of_refused(parts.policy, request), str(refusal)
+    row.preview = details["arguments"][: records.PREVIEW]
+    if request.limits:
+        details["limits"] = request.limits
+    if isinstance(refusal, OverBudget):
+        details["budget"] = refusal.budget
     guardrail = refusal.guardrail.value
-    _record(parts, tx, row, refusal.outcome, guardrail=guardrail, message=message, **arguments)
+    _record(parts, tx, row, refusal.outcome, guardrail=guardrail, message=message, **details)
     if isinstance(refusal, OverBudget) and refusal.exhausts:
         raise_alert(tx, row.about, refusal)
     elif refusal.guardrail is not Guardrail.RUN:

@@ -71,7 +71,10 @@ def execute(
 
 def _streamed(build: Callable[P, Rpc[Result]]) -> Callable[P, Rpc[Output | Result | None]]:
     def stream(*args: P.args, **kwargs: P.kwargs) -> Rpc[Output | Result | None]:
-        """As `execute`, but yields each `Output` as it is written, and the `Result` last."""
+        """As `execute`, but yields each `Output` as it is written, and the `Result` last.
+
+        The first `Output` is empty, and comes at once to give the call's id.
+        """
         return _as_stream(build(*args, **kwargs))
 
     return stream
@@ -89,7 +92,9 @@ def _as_stream(call: Rpc[Result]) -> Rpc[Output | Result | None]:
         kind = event.WhichOneof("event")
         if kind == "stdout" or kind == "stderr":
             return Output(call_id, kind, getattr(event, kind))
-        call_id = event.call_id
+        if kind == "call_id":
+            call_id = event.call_id
+            return Output(call_id, "stdout", b"")
         return _result(event) if kind == "result" else None
 
     request = runtime_pb2.ExecuteStreamRequest(call=call.request)

@@ -38,6 +38,7 @@ class Passed:
     argv: tuple[str, ...] | None
     grant: Grant
     scopes: tuple[str, ...]
+    asked_limits: Mapping[str, float]
     limits: Limits
     time_set_by: str
     """The budget that gave the call less time than its limits would have, if one did."""

@@ -89,7 +89,10 @@ class Policy:
 
         if spec.tier is Tier.CONSEQUENTIAL:
             ask = ask or _BY_TIER
-        return Passed(tool, arguments, text, digest, argv, grant, scopes, limits, time_set_by, ask)
+        asked = request.limits
+        return Passed(
+            tool, arguments, text, digest, argv, grant, scopes, asked, limits, time_set_by, ask
+        )
 
 
 def _require_not_stopped(standing: Standing) -> None:
