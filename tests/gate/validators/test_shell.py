@@ -75,7 +75,7 @@ REFUSED = {
         *("PATH=.; ls", "export A=b", "ls() { rm; }", "for a in b; do ls; done", "echo $((a))"),
         *("echo ${a:-$(rm)}", "echo ${a@P}", "echo {a,b}", "echo $'a'", "wc <<E\n$(rm)\nE"),
         *("ls >&a", "echo $(< a)", "[[ a ]]", "echo `echo \\`rm\\``", "git status\\\n-s"),
-        *("git status > /dev/null -s", "LANG=$X ls", "(( a ))"),
+        *("git status > /dev/null -s", "LANG=$X ls", "(( a ))", "ls; {}", "ls *\\\n 2>&1"),
     ],
     "not a valid": ["echo 'a", "ls |", "echo $(ls"],
     "no command": ["", "# ls"],

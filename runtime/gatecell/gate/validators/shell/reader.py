@@ -60,6 +60,9 @@ class Script:
         return self._data[start:end]
 
     def _statement(self, node: Node) -> str:
+        # To the shell, a brace opens a group only as a word of its own.
+        if node.type == "compound_statement" and not re.match(r"\{\s+[^\s}]", self._text(node)):
+            raise unsupported(self._text(node))
         if node.type in _SEQUENCES:
             return self._sequence(node)
         if node.type == "command":
@@ -105,9 +108,8 @@ class Script:
         children = node.children
         for before, child in pairwise(children):
             touching = before.end_byte == child.start_byte and self._data[child.start_byte] in b"<>"
-            if not (
-                touching and child.type == "file_redirect" and not self._text(before).isdigit()
-            ):
+            # A number that touches a redirection is a descriptor, though the parser can miss that.
+            if not touching or "".join(self._text(before).split()[-1:]).isdigit():
                 self._skipped(before.end_byte, child.start_byte, _BETWEEN_WORDS)
         return children
 

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from gatecell.gate.validators.objection import Question
@@ -40,17 +41,18 @@ def unsupported(text: str) -> Question:
     )
 
 
-def joined(pieces: Iterable[Piece]) -> Word:
-    source, literal, start, known = "", "", "", True
-    for piece in pieces:
-        if piece.known:
-            literal += piece.text
-            start += piece.text if known else ""
-        else:
-            source += (shlex.quote(literal) if literal else "") + piece.text
-            literal, known = "", False
-            start = "" if piece.splits else start
-    return Word(source + (shlex.quote(literal) if literal or known else ""), start, known)
+def joined(pieces: Sequence[Piece]) -> Word:
+    source, start, known = "", "", True
+    # Beside an unquoted expansion, even empty quotes matter: they keep an empty word.
+    splits = any(piece.splits for piece in pieces)
+    for literal, run in groupby(pieces, key=lambda piece: piece.known):
+        text = "".join(piece.text for piece in run)
+        if not literal:
+            source, known = source + text, False
+        elif text or splits:
+            source += shlex.quote(text)
+            start = text if known else start
+    return Word(source or "''", "" if splits else start, known)
 
 
 def unquoted(text: str, *, first: bool) -> Iterator[Piece]:
@@ -61,7 +63,8 @@ def unquoted(text: str, *, first: bool) -> Iterator[Piece]:
         text = text[2:]
     for token in _UNQUOTED.findall(text):
         if token[0] == "\\" and len(token) == 2:
-            yield Piece(token[1].strip("\n"))
+            if token[1] != "\n":
+                yield Piece(token[1])
         elif token in ("*", "?") or (token[0] == "[" and len(token) > 1):
             yield Piece(token, known=False)
         elif _NEEDS_QUOTES.search(token) or (token == "[" and "]" in text):
