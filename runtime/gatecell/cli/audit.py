@@ -1,0 +1,162 @@
+"""`gatecell audit`: works on the state folder, whether or not a server is using it."""
+
+import asyncio
+import re
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gatecell.cli import audit_filter as by
+from gatecell.cli import audit_lines
+from gatecell.cli.options import STATE, Json, State
+from gatecell.cli.state import reading as snapshot
+from gatecell.cli.state import write
+from gatecell.cli.terminal import print_json, say
+from gatecell.credentials.checkpoints import AuditKey
+from gatecell.errors import GatecellError
+from gatecell.store.audit import erasure, reading, seals, verification
+from gatecell.store.audit import export as exports
+from gatecell.store.audit.reading import Filter
+from gatecell.store.audit.refusals import by_run
+from gatecell.store.database import Store
+
+app = typer.Typer(no_args_is_help=True)
+
+
+@app.command()
+def tail(
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many records.")] = 20,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
+    run: by.Run = None,
+    caller: by.Caller = None,
+    tool: by.Tool = None,
+    outcome: by.Outcome = None,
+    call: by.Call = None,
+    subject: by.Subject = None,
+    kind: by.Kind = None,
+    since: by.Since = None,
+    until: by.Until = None,
+    state: State = STATE,
+    as_json: Json = False,
+) -> None:
+    """Show the last records."""
+    only = Filter(run, caller, tool, outcome, call, subject, kind, since, until)
+    with _opened(state) as store:
+        for record in reading.last(store, only, lines, follow):
+            line = exports.line(record).decode() if as_json else audit_lines.readable(record)
+            print(line, flush=follow)
+
+
+@app.command()
+def export(
+    run: by.Run = None,
+    caller: by.Caller = None,
+    tool: by.Tool = None,
+    outcome: by.Outcome = None,
+    call: by.Call = None,
+    subject: by.Subject = None,
+    kind: by.Kind = None,
+    since: by.Since = None,
+    until: by.Until = None,
+    state: State = STATE,
+) -> None:
+    """Write records as JSON Lines. An export with no filter can be verified."""
+    only = Filter(run, caller, tool, outcome, call, subject, kind, since, until)
+    with _opened(state) as store:
+        sys.stdout.buffer.writelines(
+            exports.line(record) + b"\n" for record in reading.records(store, only)
+        )
+
+
+@app.command()
+def refusals(
+    run: by.Run = None,
+    caller: by.Caller = None,
+    tool: by.Tool = None,
+    outcome: by.Outcome = None,
+    subject: by.Subject = None,
+    since: by.Since = None,
+    until: by.Until = None,
+    state: State = STATE,
+    as_json: Json = False,
+) -> None:
+    """Count what was refused in each run, by tool and guardrail."""
+    only = Filter(run, caller, tool, outcome, subject=subject, since=since, until=until)
+    with snapshot(state) as tx:
+        if not as_json:
+            audit_lines.print_refusals(by_run(tx, only))
+            return
+        for tally in by_run(tx, only):
+            print_json(tally._asdict())
+
+
+@app.command()
+def verify(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[EXPORT]", help="An export, in place of the store.")
+    ] = None,
+    checkpoint: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Checkpoints that were kept elsewhere."),
+    ] = None,
+    public_key: Annotated[
+        list[str] | None, typer.Option(metavar="HEX", help="Trust only this signing key.")
+    ] = None,
+    state: State = STATE,
+) -> None:
+    """Check that no record was edited, removed or moved. Exits 1 if one was."""
+    if not all(re.fullmatch(seals.KEY_FORM, key) for key in public_key or ()):
+        problem = "give the 64 characters that `gatecell audit key` prints"
+        raise typer.BadParameter(problem, param_hint="--public-key")
+    kept = [seal for source in checkpoint or () for seal in seals.read(source)]
+    own = [] if file or public_key else AuditKey(state).public_keys()
+    trusted = public_key or [*own, *(seal.key for seal in kept)]
+    with ExitStack() as stack:
+        records = (
+            exports.read(file) if file else reading.records(stack.enter_context(_opened(state)))
+        )
+        report = verification.verify(records, trusted, kept)
+    if not report.records and not report.faults:
+        raise GatecellError(f"{file or state} holds no audit record.")
+    audit_lines.print_report(report, bool(trusted), len({(seal.chain, seal.seq) for seal in kept}))
+    if report.faults:
+        raise typer.Exit(1)
+
+
+@app.command()
+def checkpoint(state: State = STATE) -> None:
+    """Print a signed checkpoint of the log as it stands, to keep elsewhere."""
+    print(write(state, lambda tx: seals.checkpoint(tx, AuditKey(state).signer())).text)
+
+
+@app.command()
+def key(
+    rotate: Annotated[bool, typer.Option("--rotate", help="Replace the key first.")] = False,
+    state: State = STATE,
+) -> None:
+    """Print the public key that checkpoints are signed with."""
+    keys = AuditKey(state)
+    print(write(state, keys.rotate if rotate else lambda _: seals.public_key(keys.signer())))
+
+
+@app.command()
+def erase(
+    subject: Annotated[str, typer.Option(metavar="NAME", help="The end user.")],
+    state: State = STATE,
+) -> None:
+    """Erase one subject's runs, calls and record payloads, for good."""
+    with _opened(state) as store:
+        erased = asyncio.run(erasure.erase(store, AuditKey(state).signer, subject))
+    if not erased.runs:
+        say("The store holds no run of this subject.")
+        return
+    print(f"Erased: runs {len(erased.runs):,}, calls {erased.calls:,}, records {erased.records:,}.")
+    if any(subject in run for _, run in erased.runs):
+        say("A run id holds the subject's name, and ids stay in the chain.", "yellow")
+
+
+def _opened(state: Path) -> "closing[Store]":
+    return closing(Store(state, create=False))

@@ -1,0 +1,103 @@
+"""Rebuilds the state of runs and callers from audit records, with the gate's own accounting."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gatecell.gate import budgets
+from gatecell.gate.budgets import OverBudget
+from gatecell.gate.policy import Policy
+from gatecell.gate.refusal import Guardrail, Refusal
+from gatecell.gate.state import CallerState, RunState, Standing
+from gatecell.gate.tool import CompiledTool
+from gatecell.outcomes import Outcome
+from gatecell.store.audit.reading import Record
+
+
+@dataclass(slots=True)
+class OpenCall:
+    """A call that was admitted and has not ended."""
+
+    tool: CompiledTool | None
+    """None if the config that is tried would not have admitted it."""
+    digest: str = ""
+    held: float | None = None
+    """None until it is allowed to start."""
+
+
+class History:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._callers: dict[str, CallerState] = {}
+        self._runs: dict[tuple[str, str], RunState] = {}
+
+    def standing(self, record: Record) -> Standing:
+        """A change to the run counts at once; one to the caller counts after `keep`."""
+        name, run = record["caller"], record["run"]
+        standing = Standing(record["time"], replace(self._callers.get(name) or CallerState()))
+        budgets.turn_the_hour(standing.caller, standing.now)
+        # An erased run is gone from the store, so a later run with its id starts anew.
+        if run and record["payload"] is not None:
+            standing.run = self._runs.get((name, run)) or RunState(id=run)
+            standing.run.subject = record["subject"] or standing.run.subject
+            self._runs[name, run] = standing.run
+        return standing
+
+    def keep(self, record: Record, standing: Standing) -> None:
+        self._callers[record["caller"]] = standing.caller
+
+    def refuse(self, caller: str, standing: Standing, refusal: Refusal) -> None:
+        if isinstance(refusal, OverBudget) and refusal.exhausts:
+            _exhaust(refusal)
+        elif refusal.guardrail is not Guardrail.RUN:
+            self._count_refusal(caller, standing)
+
+    def start(self, standing: Standing, call: OpenCall, timeout: float) -> None:
+        if call.tool:
+            call.held = timeout
+            budgets.charge(standing, "cost", call.tool.spec.price)
+            budgets.hold(standing, timeout)
+
+    def end(self, record: Record, facts: dict[str, Any], call: OpenCall) -> None:
+        standing, outcome = self.standing(record), Outcome(record["outcome"])
+        if call.tool and call.held is not None:
+            budgets.hold(standing, -call.held)
+            budgets.charge(standing, "time", min(facts.get("wall_time", 0), call.held))
+            if "cell" in facts and standing.run:
+                failed = outcome is Outcome.LIMIT_EXCEEDED or (
+                    outcome is Outcome.FAILED and not call.tool.spec.runs_code
+                )
+                answer = f"{outcome} {facts['exit_code']} {facts['output_digest']}"
+                budgets.note_result(standing.run, call.tool.name, call.digest, answer, failed)
+            elif facts and "cell" not in facts and outcome is not Outcome.INTERRUPTED:
+                budgets.charge(standing, "cost", -call.tool.spec.price)
+        if call.tool and outcome is Outcome.DENIED:
+            self._count_refusal(record["caller"], standing)
+        self.keep(record, standing)
+
+    def change_run(self, record: Record, facts: dict[str, Any]) -> None:
+        standing, action = self.standing(record), record["outcome"]
+        run = standing.run
+        if action in ("stopped", "resumed"):
+            (run or standing.caller).stopped = facts["message"]
+        elif action == "charged":
+            budgets.charge(standing, "cost", facts["cost"])
+        elif run:
+            run.scope = facts.get("scope", run.scope)
+            run.deadline = facts.get("deadline", run.deadline)
+            if action == "renewed":
+                budgets.renew(run)
+            elif action == "extended":
+                budgets.extend(run, facts["added"])
+            return
+        self.keep(record, standing)
+
+    def _count_refusal(self, caller: str, standing: Standing) -> None:
+        if standing.run:
+            budgets.charge(standing, "refusals", 1)
+            if spent := budgets.spent_on_refusals(self._policy.caller(caller), standing.run):
+                _exhaust(spent)
+
+
+def _exhaust(spent: OverBudget) -> None:
+    if spent.exhausts:
+        spent.exhausts.exhausted = spent.exhausts.exhausted or spent.budget
