@@ -48,7 +48,7 @@ class Vault:
                 if secret.oauth2:
                     self._client_secret(name, secret.oauth2)
                 else:
-                    self._credential(name, (), _read(secret))
+                    self._credential(name, (), read(secret))
             except SecretUnavailable as error:
                 kind = "env" if source.env else "file"
                 raise Mistake(str(error), "secrets", name, *place, kind) from None
@@ -57,7 +57,7 @@ class Vault:
         """The header to add now. Raises SecretUnavailable."""
         secret = self._secrets[name]
         if not (client := secret.oauth2):
-            return self._credential(name, (), _read(secret))
+            return self._credential(name, (), read(secret))
         if (name, scopes) not in self._minters:
             self._minters[name, scopes] = Minter(
                 client, scopes, lambda: self._client_secret(name, client), self._post
@@ -91,7 +91,7 @@ class Vault:
         return Credential((secret.header or "Authorization").encode(), text.encode())
 
     def _client_secret(self, name: str, client: OAuth2) -> str:
-        value = _read(client.client_secret)
+        value = read(client.client_secret)
         self._remember(name, None, _spellings(value, client_pair(client.client_id, value)))
         return value
 
@@ -101,7 +101,8 @@ class Vault:
             recent.append(spellings)
 
 
-def _read(source: Source) -> str:
+def read(source: Source) -> str:
+    """The bare value. Raises SecretUnavailable."""
     if source.file:
         try:
             value = source.file.read_text("utf-8-sig")
