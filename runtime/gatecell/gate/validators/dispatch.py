@@ -80,7 +80,9 @@ class Validators:
                 raise Objection(f"is longer than the limit of {check.longest:,} characters")
             if "\0" in text:
                 raise Objection("holds a NUL character")
-            return check(text)
+            if len(checked := check(text)) > check.longest:
+                raise Objection(f"grows past the limit of {check.longest:,} characters when tidied")
+            return checked
         except Objection as objection:
             shown = objection.part and name not in self._sensitive
             part = f": {quoted(objection.part)}" if shown else ""

@@ -9,7 +9,7 @@ from gatecell.gate.programs import WRAPPERS
 from gatecell.gate.validators.objection import Objection, Question, from_globs
 from gatecell.gate.validators.shell.patterns import Pattern
 from gatecell.gate.validators.shell.reader import Script
-from gatecell.gate.validators.shell.words import Word
+from gatecell.gate.validators.shell.words import Word, unsupported
 from gatecell.globs import Globs
 
 _CHOOSES_CODE = re.compile(
@@ -44,6 +44,8 @@ class ShellCheck:
         try:
             script = Script(text)
             self._judge(script)
+            if script.source != text and not _reads_back(script):
+                raise unsupported(text)
         except Question as question:
             if self._spec.otherwise == "ask":
                 raise
@@ -86,6 +88,14 @@ class ShellCheck:
                 hint=f"Allowed: {listed(pattern.text for pattern in patterns)}."
                 " Spell out variables and globs.",
             )
+
+
+def _reads_back(script: Script) -> bool:
+    """Whether the written form would pass unchanged, as it must when the gate runs again."""
+    try:
+        return Script(script.source).source == script.source
+    except Objection:
+        return False
 
 
 def _changes_folder(command: list[Word]) -> bool:
