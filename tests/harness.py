@@ -9,13 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from gatecell import Client
+from gatecell import Client, Output, Result
+from gatecell.calls.service import _owner
 from gatecell.cells import engine
 from gatecell.credentials import keys
 from gatecell.store.database import Store
@@ -24,6 +25,15 @@ CODE_TOOLS = {
     "run_python": {"builtin": "run_python", "tier": "write", "profile": "python"},
     "run_shell": {"builtin": "run_shell", "tier": "write", "profile": "python"},
 }
+ECHO = {
+    "tier": "read",
+    "command": ["cat"],
+    "parameters": {"type": "object", "properties": {"n": {"type": "integer"}}},
+}
+"""Prints the arguments that it gets."""
+ASK = ECHO | {"tier": "consequential"}
+NAP = ECHO | {"command": ["sh", "-c", "echo begun; sleep 300"], "polling": True}
+"""Runs until something ends it."""
 
 
 def config(tools: dict | None = None, *, agent: dict | None = None, **sections: Any) -> dict:
@@ -43,6 +53,27 @@ def eventually(condition: Callable[[], Any], seconds: float = 30) -> Any:
         assert time.monotonic() < deadline, f"not true within {seconds} s"
         time.sleep(0.02)
     return value
+
+
+def begin(client: Client, *call: Any, **options: Any) -> tuple[Generator, str]:
+    """Streams a call until its tool has written something. Returns the stream and the call's id."""
+    events = client.stream(*call, **options)
+    first = next(events)
+    assert isinstance(first, Output), first
+    return events, first.call_id
+
+
+def finish(events: Iterator) -> Result:
+    return list(events)[-1]
+
+
+def approve(reviewer: Client, call: str, **options: Any) -> None:
+    reviewer.approve(reviewer.get_approval(call), **options)
+
+
+def at_once(work: Callable[[Any], Any], each: Any, threads: int = 10) -> list:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, each))
 
 
 def gatecell(*words: object, env: dict | None = None, **options: Any):
@@ -156,6 +187,23 @@ class Server:
             for row in rows
             if columns.items() <= row.items()
         ]
+
+    def history(self, call: str) -> list[str]:
+        """The outcome of each of a call's audit records."""
+        return [record["outcome"] for record in self.audit(call=call)]
+
+    def cells(self) -> set[str]:
+        """The ids of this server's containers, in any state."""
+        with closing(Store(self.state)) as store, closing(engine.connect()) as api:
+            ours = {"label": f"gatecell.owner={_owner(store)}"}
+            return {found["Id"] for found in api.containers(all=True, quiet=True, filters=ours)}
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """Holds the store's write lock, as another process might, and commits on leaving."""
+        with closing(sqlite3.connect(self.state / "gatecell.db", timeout=30)) as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            yield database
 
 
 def _answers(ask: Callable[[], object]) -> bool:
