@@ -49,6 +49,9 @@ Listen = Annotated[
         help="HOST:PORT or unix:PATH, in place of the config's server.listen.",
     ),
 ]
+CallId = Annotated[str, typer.Argument(metavar="CALL_ID")]
+Caller = Annotated[str, typer.Argument(metavar="CALLER")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The model is told.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -1,0 +1,53 @@
+"""`gatecell images`."""
+
+import time
+from contextlib import closing
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from gatecell.cells import engine, images
+from gatecell.cli import terminal
+from gatecell.cli.options import Json
+from gatecell.units import format_size
+
+app = typer.Typer(no_args_is_help=True)
+
+
+@app.command()
+def build(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="All of ours, by default.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Build ready ones again.")] = False,
+) -> None:
+    """Build gatecell's images that are missing or stale."""
+    started = time.monotonic()
+
+    def progress(step: str) -> None:
+        terminal.say(f"[{time.monotonic() - started:4.0f}s] {step}")
+
+    with closing(engine.connect()) as api:
+        images.build(api, names or (), progress, force=force)
+    terminal.say("The images are ready.")
+
+
+@app.command("list")
+def list_images(as_json: Json = False) -> None:
+    """List gatecell's images, each as ready, stale or missing."""
+    with closing(engine.connect()) as api:
+        listed = images.listing(api)
+    if as_json:
+        terminal.print_json([asdict(image) for image in listed])
+        return
+    rows = (
+        (
+            image.name,
+            image.state,
+            image.id and image.id.removeprefix("sha256:")[:12],
+            image.size and format_size(image.size),
+        )
+        for image in listed
+    )
+    terminal.table(("image", "state", "id", "size"), rows, empty="There are no image recipes.")
