@@ -1,6 +1,10 @@
 # Every target sets up what it needs, and skips what is already there.
 
 BIN := .venv/bin
+BUILD = $(BIN)/gatecell images build $(IMAGES)
+
+demo wheel: IMAGES := gatecell/python
+bench: IMAGES := gatecell/data
 
 .PHONY: help demo test bench lint wheel stubs images engine venv constraints
 .NOTPARALLEL:
@@ -33,8 +37,8 @@ stubs: ## Generate the Python stubs from protos/
 
 # mmdebstrap is needed only with no registry in reach, which the first attempt finds out.
 images: engine ## Build the images that are missing or stale
-	@$(BIN)/gatecell images build || { ! command -v mmdebstrap >/dev/null \
-		&& scripts/apt-install mmdebstrap debian-archive-keyring && $(BIN)/gatecell images build; }
+	@$(BUILD) || { ! command -v mmdebstrap >/dev/null \
+		&& scripts/apt-install mmdebstrap debian-archive-keyring && $(BUILD); }
 
 engine: venv ## Start a Docker engine if none answers
 	@scripts/engine

@@ -1,7 +1,6 @@
 """Finding and reaching the engine. Remote engines are played by a server that each test starts."""
 
 import asyncio
-import datetime
 import hashlib
 import json
 import os
@@ -14,10 +13,8 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler
 
 import pytest
+import trustme
 import uvloop
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from gatecell.cells import engine
 from gatecell.errors import Unavailable
@@ -77,22 +74,13 @@ def serve(config):
 
 
 def write_certificates(folder):
-    """One self-signed certificate that serves as authority, server and client."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=localhost")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
+    """A new authority, and one certificate from it that serves both ends."""
+    authority = trustme.CA()
+    issued = authority.issue_cert("localhost")
     folder.mkdir(parents=True)
-    for file in ("ca.pem", "cert.pem"):
-        (folder / file).write_bytes(certificate.public_bytes(pem))
-    (folder / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    issued.private_key_pem.write_to_path(folder / "key.pem")
     return folder
 
 

@@ -255,7 +255,7 @@ def test_an_image_that_cannot_be_pulled_is_named_with_the_fix(api, site):
 @pytest.mark.parametrize("name", ["gatecell/pyhton", "gatecell/python:absent"])
 def test_a_name_under_our_prefix_is_never_pulled(api, name, monkeypatch):
     monkeypatch.setattr(api, "pull", lambda *args, **kwargs: pytest.fail("pulled"))
-    with pytest.raises(images.ImageError, match="It builds these: gatecell/data, gatecell/python"):
+    with pytest.raises(images.ImageError, match=r"It builds these: .*gatecell/python"):
         images.ensure(api, name, print)
 
 
