@@ -1,8 +1,12 @@
 """What a cell is told to run for each kind of tool."""
 
+import json
+
 from gatecell.builtins.catalog import BUILTINS, source_of
 from gatecell.cells import Command, Function, Job, Script, Shell
+from gatecell.gate.builtins import glob_expression
 from gatecell.gate.decision import Passed
+from gatecell.guest.packages import PYTHON_PACKAGES
 
 
 def job_for(passed: Passed) -> Job:
@@ -12,8 +16,20 @@ def job_for(passed: Passed) -> Job:
     if body := spec.python:
         return Job(Function(body.source, body.filename, body.function, passed.text), limits)
     if spec.builtin and (module := BUILTINS[spec.builtin].module):
-        return Job(Function(source_of(module), module, spec.builtin, passed.text), limits)
+        return Job(Function(source_of(module), module, spec.builtin, _keywords(passed)), limits)
     stdin = arguments.get("stdin", "").encode()
     if spec.builtin == "run_python":
         return Job(Script(arguments["code"]), limits, stdin=stdin)
     return Job(Shell(arguments["command"]), limits, stdin=stdin)
+
+
+def _keywords(passed: Passed) -> str:
+    """A builtin's arguments, with what only the server can work out."""
+    arguments = passed.arguments
+    if passed.tool.spec.builtin == "install_packages":
+        assert passed.tool.spec.packages is not None
+        index = passed.tool.spec.packages.indexes[arguments.get("installer", "pip")]
+        return json.dumps(arguments | {"index": index, "into": PYTHON_PACKAGES})
+    if glob := arguments.get("glob"):
+        return json.dumps(arguments | {"glob": glob_expression(glob)})
+    return passed.text

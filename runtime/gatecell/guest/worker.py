@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import kernel, layout
+from . import figures, kernel, layout, packages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ _PROGRAM = layout.FILES + "/.program"
 _LONGEST_ARGUMENT = 128 * 1024 - 1
 # Variables that the interpreter, the loader or a preloaded library reads only as it starts.
 _READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "OMP_", "OPENBLAS_", "MKL_", "MPL")
+_FRESH_START = (
+    "Each call starts a new interpreter. Files in the working directory persist within a run;"
+    " variables and imports do not, so define them again or load them from a file."
+)
 
 
 def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) -> None:
@@ -30,8 +34,6 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     os.nice(10)
     os.mkdir(layout.FILES)
     kernel.own_pages()
-    # With a read-only root, pip puts a package's scripts here.
-    os.environ["PATH"] = os.pathsep.join((*os.get_exec_path(), layout.HOME + "/.local/bin"))
     _forget_guest(at_start)
     for module in preload:
         __import__(module)
@@ -53,10 +55,19 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
         sys.exit(f"the tool could not be set up: {error}")
 
     if program[0] == "command":
+        if {"-c", "-m"}.intersection(program[1]) and os.listdir():
+            # With either option, Python would import from the working directory.
+            os.environ["PYTHONSAFEPATH"] = "1"
         _become(program[1])
     if program[0] == "shell":
-        _become(_shell(*program[1:]))
-    shadowed = program[0] == "script" and _shadowed(at_start)
+        argv = _shell(*program[1:])
+        packages.offer_to_programs()
+        figures.watch_in_programs(layout.FILES + "/.site")
+        _become(argv)
+    shadowed = False
+    if program[0] == "script":
+        packages.offer_to_programs()
+        shadowed = _shadowed(layout.WORKSPACE, at_start) or _shadowed(packages.SITE, at_start)
     if shadowed or any(name.startswith(_READ_AT_START) for name in env):
         _write(_PROGRAM, marshal.dumps(program))
         os.chdir("/")
@@ -81,10 +92,13 @@ def _forget_guest(at_start: set[str]) -> None:
         del sys.modules[name]
 
 
-def _shadowed(at_start: set[str]) -> bool:
-    """Whether the working directory holds a module that a preloaded one would hide."""
-    names = {entry.partition(".")[0] for entry in os.listdir() if _is_module(entry)}
-    return any(name in sys.modules for name in names - at_start)
+def _shadowed(folder: str, at_start: set[str]) -> bool:
+    """Whether `folder` holds a module that a preloaded one would hide."""
+    loaded = sys.modules.keys() - at_start
+    return os.path.isdir(folder) and any(
+        entry.partition(".")[0] in loaded and _is_module(f"{folder}/{entry}")
+        for entry in os.listdir(folder)
+    )
 
 
 def _is_module(entry: str) -> bool:
@@ -124,9 +138,15 @@ def _run(kind: str, path: str, *arguments: str) -> None:
     sys.argv = [path, *arguments]
     sys.orig_argv = [sys.executable, *sys.argv]
     if kind == "script":
+        packages.offer_to_this_interpreter()
+        figures.watch(at_exit=True)
         sys.path.insert(0, layout.WORKSPACE)
     try:
-        exec(compile(_read(path), path, "exec", dont_inherit=True), vars(main))
+        if kind == "script":
+            code = compile(_read(path), path, "exec", dont_inherit=True)
+        else:
+            code = main.__loader__.get_code("__main__")  # type: ignore[union-attr]
+        exec(code, vars(main))
     except SystemExit:
         raise
     except BaseException as error:
@@ -137,6 +157,8 @@ def _run(kind: str, path: str, *arguments: str) -> None:
     while trace and trace.tb_frame.f_code.co_filename.startswith(layout.GUEST + "/"):
         trace = trace.tb_next
     sys.excepthook(type(uncaught), uncaught.with_traceback(trace), trace)
+    if kind == "script" and type(uncaught) is NameError:
+        print(_FRESH_START, file=sys.stderr)
     sys.exit(128 + _signal.SIGINT if isinstance(uncaught, KeyboardInterrupt) else 1)
 
 
