@@ -1,5 +1,6 @@
 """Web servers on loopback that stand in for upstreams, and remember what reached them."""
 
+import importlib.util
 import json
 import socket
 import ssl
@@ -205,11 +206,18 @@ def host_git_repository(mock: Mock, folder: Path) -> None:
     )
 
 
-def host_package_index(mock: Mock, folder: Path) -> None:
-    """Serves an index at `/simple/` with one wheel, `greeting`, whose `TEXT` is `hello`."""
+def host_package_index(mock: Mock, folder: Path, bundled: Iterable[str] = ()) -> None:
+    """Serves an index at `/simple/` with one wheel, `greeting`, whose `TEXT` is `hello`.
+
+    The wheel also holds this environment's copy of each package in `bundled`.
+    """
     wheel = folder / "greeting-1.0-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr("greeting.py", "TEXT = 'hello'\n")
+        for package in bundled:
+            root = Path(importlib.util.find_spec(package).origin).parent
+            for file in (*root.rglob("*.py"), *root.rglob("*.pem")):
+                archive.write(file, file.relative_to(root.parent))
         for name, text in {
             "METADATA": "Metadata-Version: 2.1\nName: greeting\nVersion: 1.0\n",
             "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
