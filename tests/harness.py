@@ -58,7 +58,7 @@ def eventually(condition: Callable[[], Any], seconds: float = 30) -> Any:
 def begin(client: Client, *call: Any, **options: Any) -> tuple[Generator, str]:
     """Streams a call until its tool has written something. Returns the stream and the call's id."""
     events = client.stream(*call, **options)
-    first = next(events)
+    first = next(event for event in events if isinstance(event, Result) or event.data)
     assert isinstance(first, Output), first
     return events, first.call_id
 
