@@ -17,6 +17,7 @@ from gatecell.cli.state import write
 from gatecell.cli.terminal import print_json, say
 from gatecell.credentials.checkpoints import AuditKey
 from gatecell.errors import GatecellError
+from gatecell.store import compaction
 from gatecell.store.audit import erasure, reading, seals, verification
 from gatecell.store.audit import export as exports
 from gatecell.store.audit.reading import Filter
@@ -145,17 +146,31 @@ def key(
 @app.command()
 def erase(
     subject: Annotated[str, typer.Option(metavar="NAME", help="The end user.")],
+    compact: Annotated[
+        bool, typer.Option(help="Then rewrite the store, as `audit compact` does.")
+    ] = True,
     state: State = STATE,
 ) -> None:
     """Erase one subject's runs, calls and record payloads, for good."""
     with _opened(state) as store:
         erased = asyncio.run(erasure.erase(store, AuditKey(state).signer, subject))
+        if compact:
+            compaction.compact(store)
+        else:
+            say("Scraps of the data stay in the files until `gatecell audit compact`.", "yellow")
     if not erased.runs:
         say("The store holds no run of this subject.")
         return
     print(f"Erased: runs {len(erased.runs):,}, calls {erased.calls:,}, records {erased.records:,}.")
     if any(subject in run for _, run in erased.runs):
         say("A run id holds the subject's name, and ids stay in the chain.", "yellow")
+
+
+@app.command("compact")
+def compact_store(state: State = STATE) -> None:
+    """Rewrite the store without what was erased or has expired. Calls wait meanwhile."""
+    with _opened(state) as store:
+        compaction.compact(store)
 
 
 def _opened(state: Path) -> "closing[Store]":

@@ -64,8 +64,8 @@ def explain(
         print(f"  {name:<10} {escape(value)}")
 
 
-@app.command()
-def test(
+@app.command("test")
+def prove(
     file: Annotated[
         Path | None, typer.Argument(help=f"Cases; by default {_CASES} beside the config.")
     ] = None,

@@ -61,14 +61,17 @@ class History:
         standing, outcome = self.standing(record), Outcome(record["outcome"])
         if call.tool and call.held is not None:
             budgets.hold(standing, -call.held)
-            budgets.charge(standing, "time", min(facts.get("wall_time", 0), call.held))
-            if "cell" in facts and standing.run:
-                failed = outcome is Outcome.LIMIT_EXCEEDED or (
+            crashed = outcome is Outcome.INTERRUPTED and "cell" not in facts
+            used = call.held if crashed else min(facts.get("wall_time", 0), call.held)
+            budgets.charge(standing, "time", used)
+            stopped = outcome in (Outcome.CANCELLED, Outcome.INTERRUPTED)
+            if "cell" in facts and standing.run and not stopped:
+                failed = outcome in (Outcome.LIMIT_EXCEEDED, Outcome.ERROR) or (
                     outcome is Outcome.FAILED and not call.tool.spec.runs_code
                 )
                 answer = f"{outcome} {facts['exit_code']} {facts['output_digest']}"
                 budgets.note_result(standing.run, call.tool.name, call.digest, answer, failed)
-            elif facts and "cell" not in facts and outcome is not Outcome.INTERRUPTED:
+            elif facts and "cell" not in facts and not crashed:
                 budgets.charge(standing, "cost", -call.tool.spec.price)
         if call.tool and outcome is Outcome.DENIED:
             self._count_refusal(record["caller"], standing)
@@ -76,28 +79,28 @@ class History:
 
     def change_run(self, record: Record, facts: dict[str, Any]) -> None:
         standing, action = self.standing(record), record["outcome"]
-        run = standing.run
+        run, caller = standing.run, self._policy.caller(record["caller"])
         if action in ("stopped", "resumed"):
             (run or standing.caller).stopped = facts["message"]
         elif action == "charged":
             budgets.charge(standing, "cost", facts["cost"])
+            _exhaust(run and budgets.overdrawn(caller, run))
         elif run:
             run.scope = facts.get("scope", run.scope)
             run.deadline = facts.get("deadline", run.deadline)
             if action == "renewed":
-                budgets.renew(run)
+                budgets.renew(caller, run, standing.now)
             elif action == "extended":
-                budgets.extend(run, facts["added"])
+                budgets.extend(caller, run, facts["added"], standing.now)
             return
         self.keep(record, standing)
 
     def _count_refusal(self, caller: str, standing: Standing) -> None:
         if standing.run:
             budgets.charge(standing, "refusals", 1)
-            if spent := budgets.spent_on_refusals(self._policy.caller(caller), standing.run):
-                _exhaust(spent)
+            _exhaust(budgets.overdrawn(self._policy.caller(caller), standing.run))
 
 
-def _exhaust(spent: OverBudget) -> None:
-    if spent.exhausts:
+def _exhaust(spent: OverBudget | None) -> None:
+    if spent and spent.exhausts:
         spent.exhausts.exhausted = spent.exhausts.exhausted or spent.budget

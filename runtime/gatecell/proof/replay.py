@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gatecell.calls.records import MASK
 from gatecell.errors import GatecellError
 from gatecell.gate import budgets
-from gatecell.gate.budgets import OverBudget, Paid
+from gatecell.gate.budgets import OverBudget, Paid, TimeIsHeld
 from gatecell.gate.decision import Passed, Request
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Guardrail, Refusal
@@ -79,7 +79,7 @@ class Replay:
     def _first(
         self, record: Record, facts: dict[str, Any], standing: Standing, was: Verdict
     ) -> Difference | None:
-        obstacle = _obstacle(facts)
+        obstacle = self._obstacle(record, facts, standing)
         if not obstacle:
             decision = self._policy.decide(_request(record, facts), standing)
             difference = _compare(record, facts, was, decision)
@@ -101,14 +101,14 @@ class Replay:
         was: Verdict,
         call: OpenCall,
     ) -> Difference | None:
-        """After a wait. A reviewer may have changed the arguments, so they are tried as they ran."""
+        """After a wait. A reviewer may have changed the arguments, so they are tried too."""
         if call.tool is None or was.outcome == Outcome.NEEDS_APPROVAL:
             return None
         if was.outcome != ALLOWED:
             self._history.refuse(record["caller"], standing, _as_refusal(facts, standing, was))
             return None
         timeout = call.tool.limits.timeout
-        if not _obstacle(facts):
+        if not self._obstacle(record, facts, standing):
             decision = self._policy.decide(_request(record, facts), standing, Paid.STEP)
             if isinstance(decision, Passed):
                 call.digest, timeout = decision.digest, decision.limits.timeout
@@ -159,17 +159,22 @@ class Replay:
             steps.add(Guardrail.RULE)
         return difference.was.guardrail in steps or difference.now.guardrail in steps
 
-
-def _obstacle(facts: dict[str, Any]) -> str:
-    if not facts:
-        return "erased"
-    if MASK in facts["arguments"]:
-        return "arguments masked"
-    if facts.get("arguments_cut"):
-        return "arguments cut"
-    if facts.get("guardrail") == Guardrail.IDEMPOTENCY or facts.get("budget") == "pending":
-        return "refused for other calls' sake"
-    return ""
+    def _obstacle(self, record: Record, facts: dict[str, Any], standing: Standing) -> str:
+        """Why the record does not hold all that the gate would need, if it does not."""
+        if not facts:
+            return "erased"
+        if MASK in facts["arguments"]:
+            return "arguments masked"
+        if facts.get("arguments_cut"):
+            return "arguments cut"
+        if facts.get("guardrail") == Guardrail.IDEMPOTENCY or facts.get("budget") == "pending":
+            return "refused before the gate"
+        if standing.run and (tool := self._policy.tools.get(record["tool"])):
+            masked = {name for name, values in standing.run.scope.items() if MASK in values}
+            by_rule = any("scope" in rule.when for rule in tool.spec.rules)
+            if masked and (by_rule or masked.intersection(tool.spec.scope.values())):
+                return "scope masked"
+        return ""
 
 
 def _request(record: Record, facts: dict[str, Any]) -> Request:
@@ -190,5 +195,8 @@ def _compare(
 def _as_refusal(facts: dict[str, Any], standing: Standing, was: Verdict) -> Refusal:
     if was.outcome != Outcome.OVER_BUDGET:
         return Refusal(Outcome(was.outcome), Guardrail(was.guardrail), was.message)
-    accounts = {"run": standing.run, "caller": standing.caller}
-    return OverBudget(facts.get("budget", ""), was.message, accounts.get(facts.get("stops", "")))
+    budget = facts["budget"]
+    if budget in ("repeats", "pending") or was.message == str(TimeIsHeld()):
+        return OverBudget(budget, was.message)
+    hourly = budget.startswith("hourly.")
+    return OverBudget(budget, was.message, standing.caller if hourly else standing.run)

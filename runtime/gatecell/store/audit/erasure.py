@@ -5,13 +5,12 @@ A run's own row goes last: an erasure that was cut short is finished by starting
 """
 
 import asyncio
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from sqlalchemy import bindparam, delete, func, null, select, text, union, update
+from sqlalchemy import bindparam, delete, func, null, select, union, update
 
 from gatecell.errors import Conflict
 from gatecell.store.audit import seals
@@ -24,7 +23,6 @@ from gatecell.store.transaction import Transaction
 
 _PAUSE = 0.01
 """Between batches; longer than a server waits before it tries the lock again."""
-_LOG_PATIENCE = 30.0
 
 _CALLER, _RUN, _SUBJECT = bindparam("caller"), bindparam("run"), bindparam("subject")
 _RUNS = union(
@@ -58,7 +56,7 @@ class Erased:
 
 
 async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str) -> Erased:
-    """Raises Conflict if one of the subject's calls has not ended."""
+    """Raises Conflict if one of the subject's calls has not ended. `compact` must follow."""
     with store.reading() as tx:
         erased = Erased([(caller, run) for caller, run in tx.all(_RUNS, subject=subject)])
     theirs = set(erased.runs)
@@ -70,7 +68,6 @@ async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str
             erased.records += records
             erased.calls += ended
             await asyncio.sleep(_PAUSE)
-    await _empty_the_log(store)
     return erased
 
 
@@ -105,23 +102,3 @@ def _erase_some(
 
 def _forget_run(tx: Transaction, run: dict[str, str]) -> None:
     tx.execute(_DELETE_RUN, run)
-
-
-async def _empty_the_log(store: Store) -> None:
-    """The write-ahead log holds earlier versions of pages until it is cut to nothing."""
-    deadline = time.monotonic() + _LOG_PATIENCE
-    while time.monotonic() < deadline:
-        with store.reading() as tx:
-            patience = tx.one(text("PRAGMA busy_timeout"))[0]
-            # Writers wait for as long as this waits for readers.
-            tx.one(text("PRAGMA busy_timeout = 50"))
-            tx.one(text("PRAGMA wal_checkpoint(PASSIVE)"))
-            busy = tx.one(text("PRAGMA wal_checkpoint(TRUNCATE)"))[0]
-            tx.one(text(f"PRAGMA busy_timeout = {patience}"))
-        if not busy:
-            return
-        await asyncio.sleep(0.1)
-    raise Conflict(
-        "The data is erased from the tables, but another process keeps old pages in the"
-        " write-ahead log by reading the store. Erase again when it has finished."
-    )
