@@ -19,6 +19,10 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
+ALLOWED = "allowed"
+"""The outcome in the audit record of a call that may start."""
+
+
 class Limit(StrEnum):
     """The cap that ended a `limit_exceeded` call."""
 

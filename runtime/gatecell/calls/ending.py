@@ -8,6 +8,7 @@ from gatecell.calls.parts import Parts
 from gatecell.gate import budgets
 from gatecell.gate.budgets import OverBudget
 from gatecell.gate.decision import Passed
+from gatecell.gate.refusal import Refusal
 from gatecell.gate.state import Standing
 from gatecell.outcomes import Outcome
 from gatecell.store import approvals, calls
@@ -41,21 +42,15 @@ def end(
         return row
     standing = standing or stored.load(tx, row.caller, row.run)
     outcome = OUTCOME[result.outcome]
-    budgets.hold(standing, -row.held)
-    # After a crash nobody knows how long the tool ran, so it pays for all that it could have.
-    unknown = outcome is Outcome.INTERRUPTED and not (ran or unused)
-    budgets.charge(standing, "time", row.held if unknown else min(result.wall_time, row.held))
+    crashed = outcome is Outcome.INTERRUPTED and not (ran or unused)
+    budgets.release(standing, row.held, None if crashed else result.wall_time)
     details: dict[str, Any] = {"message": result.message} if result.message else {}
     if unused:
         budgets.charge(standing, "cost", -unused.tool.spec.price)
     if ran:
         details |= _what_ran(result)
-        if standing.run and outcome not in (Outcome.CANCELLED, Outcome.INTERRUPTED):
-            failed = outcome in (Outcome.LIMIT_EXCEEDED, Outcome.ERROR) or (
-                outcome is Outcome.FAILED and not ran.tool.spec.runs_code
-            )
-            answer = f"{outcome} {result.exit_code} {details['output_digest']}"
-            budgets.note_result(standing.run, row.tool, ran.digest, answer, failed)
+        if standing.run:
+            budgets.note_ending(standing.run, ran.tool, ran.digest, outcome, details)
     chain.append(tx, chain.Kind.RESULT, row.about, outcome, **details)
     if outcome is Outcome.DENIED:
         count_refusal(parts, tx, row, standing)
@@ -88,17 +83,16 @@ def result_of(row: CallRow) -> CallResult:
     return result
 
 
-def count_refusal(parts: Parts, tx: Transaction, row: CallRow, standing: Standing) -> None:
-    if standing.run:
-        budgets.charge(standing, "refusals", 1)
-        if spent := budgets.overdrawn(parts.policy.caller(row.caller), standing.run):
-            raise_alert(tx, row.about, spent)
+def count_refusal(
+    parts: Parts, tx: Transaction, row: CallRow, standing: Standing, refusal: Refusal | None = None
+) -> None:
+    if spent := budgets.count_refusal(parts.policy.caller(row.caller), standing, refusal):
+        raise_alert(tx, row.about, spent)
 
 
 def raise_alert(tx: Transaction, about: chain.About, spent: OverBudget) -> None:
     """Stops the account, and records that once."""
-    if spent.exhausts and not spent.exhausts.exhausted:
-        spent.exhausts.exhausted = spent.budget
+    if budgets.exhaust(spent):
         chain.append(tx, chain.Kind.ALERT, about, budget=spent.budget, message=str(spent))
 
 

@@ -6,21 +6,19 @@ These change the row and the standing that they are given, and leave saving both
 from typing import Any
 
 from gatecell.calls import records
-from gatecell.calls.ending import close, count_refusal, raise_alert
+from gatecell.calls.ending import close, count_refusal
 from gatecell.calls.parts import Parts
 from gatecell.gate import budgets
 from gatecell.gate.budgets import OverBudget
 from gatecell.gate.decision import Passed, Request
-from gatecell.gate.refusal import Guardrail, Refusal
+from gatecell.gate.refusal import Refusal
 from gatecell.gate.state import Standing
+from gatecell.outcomes import ALLOWED
 from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow
 from gatecell.store.transaction import Transaction
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.enums import WIRE_OUTCOME
-
-ALLOWED = "allowed"
-"""The outcome in the audit record of a call that may start."""
 
 
 def allow(
@@ -73,10 +71,7 @@ def note_refusal(
         details["budget"] = refusal.budget
     guardrail = refusal.guardrail.value
     _record(parts, tx, row, refusal.outcome, guardrail=guardrail, message=message, **details)
-    if isinstance(refusal, OverBudget) and refusal.exhausts:
-        raise_alert(tx, row.about, refusal)
-    elif refusal.guardrail is not Guardrail.RUN:
-        count_refusal(parts, tx, row, standing)
+    count_refusal(parts, tx, row, standing, refusal)
     return CallResult(outcome=WIRE_OUTCOME[refusal.outcome], guardrail=guardrail, message=message)
 
 

@@ -5,6 +5,7 @@ and a call is never given more time than is left, so parallel calls cannot overs
 """
 
 import math
+from collections.abc import Mapping
 from enum import Enum, auto
 
 from gatecell.config.callers import Caller
@@ -157,6 +158,42 @@ def hold(standing: Standing, seconds: float) -> None:
     """Sets time aside for a call, or with a negative amount gives it back."""
     for account in standing.accounts:
         account.held = max(0.0, round(account.held + seconds, 9))
+
+
+def release(standing: Standing, held: float, used: float | None) -> None:
+    """Charges an ended call's time. After a crash that is unknown, so it pays for all it held."""
+    hold(standing, -held)
+    charge(standing, "time", held if used is None else min(used, held))
+
+
+def count_refusal(caller: Caller, standing: Standing, refusal: Refusal | None) -> OverBudget | None:
+    """Returns the budget that now stops an account. A person's denial has no `refusal`."""
+    if isinstance(refusal, OverBudget) and refusal.exhausts:
+        return refusal
+    if standing.run is None or (refusal and refusal.guardrail is Guardrail.RUN):
+        return None
+    charge(standing, "refusals", 1)
+    return overdrawn(caller, standing.run)
+
+
+def exhaust(spent: OverBudget) -> bool:
+    """Stops the account, and says whether it had been going until now."""
+    if spent.exhausts is None or spent.exhausts.exhausted:
+        return False
+    spent.exhausts.exhausted = spent.budget
+    return True
+
+
+def note_ending(
+    run: RunState, tool: CompiledTool, call: str, outcome: Outcome, ran: Mapping[str, object]
+) -> None:
+    """For a call whose tool started. `ran` is what its audit record says of the result."""
+    if outcome not in (Outcome.CANCELLED, Outcome.INTERRUPTED):
+        failed = outcome in (Outcome.LIMIT_EXCEEDED, Outcome.ERROR) or (
+            outcome is Outcome.FAILED and not tool.spec.runs_code
+        )
+        result = f"{outcome} {ran['exit_code']} {ran['output_digest']}"
+        note_result(run, tool.name, call, result, failed)
 
 
 def note_result(run: RunState, name: str, call: str, result: str, failed: bool) -> None:

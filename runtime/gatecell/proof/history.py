@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gatecell.gate import budgets
-from gatecell.gate.budgets import OverBudget
 from gatecell.gate.policy import Policy
-from gatecell.gate.refusal import Guardrail, Refusal
+from gatecell.gate.refusal import Refusal
 from gatecell.gate.state import CallerState, RunState, Standing
 from gatecell.gate.tool import CompiledTool
 from gatecell.outcomes import Outcome
@@ -45,11 +44,9 @@ class History:
     def keep(self, record: Record, standing: Standing) -> None:
         self._callers[record["caller"]] = standing.caller
 
-    def refuse(self, caller: str, standing: Standing, refusal: Refusal) -> None:
-        if isinstance(refusal, OverBudget) and refusal.exhausts:
-            _exhaust(refusal)
-        elif refusal.guardrail is not Guardrail.RUN:
-            self._count_refusal(caller, standing)
+    def refuse(self, caller: str, standing: Standing, refusal: Refusal | None) -> None:
+        if spent := budgets.count_refusal(self._policy.caller(caller), standing, refusal):
+            budgets.exhaust(spent)
 
     def start(self, standing: Standing, call: OpenCall, timeout: float) -> None:
         if call.tool:
@@ -60,21 +57,15 @@ class History:
     def end(self, record: Record, facts: dict[str, Any], call: OpenCall) -> None:
         standing, outcome = self.standing(record), Outcome(record["outcome"])
         if call.tool and call.held is not None:
-            budgets.hold(standing, -call.held)
-            crashed = outcome is Outcome.INTERRUPTED and "cell" not in facts
-            used = call.held if crashed else min(facts.get("wall_time", 0), call.held)
-            budgets.charge(standing, "time", used)
-            stopped = outcome in (Outcome.CANCELLED, Outcome.INTERRUPTED)
-            if "cell" in facts and standing.run and not stopped:
-                failed = outcome in (Outcome.LIMIT_EXCEEDED, Outcome.ERROR) or (
-                    outcome is Outcome.FAILED and not call.tool.spec.runs_code
-                )
-                answer = f"{outcome} {facts['exit_code']} {facts['output_digest']}"
-                budgets.note_result(standing.run, call.tool.name, call.digest, answer, failed)
-            elif facts and "cell" not in facts and not crashed:
+            ran = "cell" in facts
+            crashed = outcome is Outcome.INTERRUPTED and not ran
+            budgets.release(standing, call.held, None if crashed else facts.get("wall_time", 0))
+            if ran and standing.run:
+                budgets.note_ending(standing.run, call.tool, call.digest, outcome, facts)
+            elif facts and not (ran or crashed):
                 budgets.charge(standing, "cost", -call.tool.spec.price)
         if call.tool and outcome is Outcome.DENIED:
-            self._count_refusal(record["caller"], standing)
+            self.refuse(record["caller"], standing, None)
         self.keep(record, standing)
 
     def change_run(self, record: Record, facts: dict[str, Any]) -> None:
@@ -84,7 +75,8 @@ class History:
             (run or standing.caller).stopped = facts["message"]
         elif action == "charged":
             budgets.charge(standing, "cost", facts["cost"])
-            _exhaust(run and budgets.overdrawn(caller, run))
+            if run and (spent := budgets.overdrawn(caller, run)):
+                budgets.exhaust(spent)
         elif run:
             run.scope = facts.get("scope", run.scope)
             run.deadline = facts.get("deadline", run.deadline)
@@ -94,13 +86,3 @@ class History:
                 budgets.extend(caller, run, facts["added"], standing.now)
             return
         self.keep(record, standing)
-
-    def _count_refusal(self, caller: str, standing: Standing) -> None:
-        if standing.run:
-            budgets.charge(standing, "refusals", 1)
-            _exhaust(budgets.overdrawn(self._policy.caller(caller), standing.run))
-
-
-def _exhaust(spent: OverBudget | None) -> None:
-    if spent and spent.exhausts:
-        spent.exhausts.exhausted = spent.exhausts.exhausted or spent.budget

@@ -16,9 +16,9 @@ from gatecell.gate.decision import Passed, Request
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.state import Standing
-from gatecell.outcomes import Outcome
+from gatecell.outcomes import ALLOWED, Outcome
 from gatecell.proof.history import History, OpenCall
-from gatecell.proof.verdict import ALLOWED, Verdict
+from gatecell.proof.verdict import Verdict
 from gatecell.store.audit.chain import Kind
 from gatecell.store.audit.export import details
 from gatecell.store.audit.reading import Record

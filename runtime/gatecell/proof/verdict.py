@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 from gatecell.gate.decision import Passed
 from gatecell.gate.refusal import Refusal
-from gatecell.outcomes import Outcome
-
-ALLOWED = "allowed"
+from gatecell.outcomes import ALLOWED, Outcome
 
 
 class Verdict(NamedTuple):
