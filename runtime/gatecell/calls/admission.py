@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from gatecell.calls import approval, verdicts
+from gatecell.calls import approval, checkpoints, verdicts
 from gatecell.calls import standing as stored
 from gatecell.calls.ending import end
 from gatecell.calls.live import LiveCall
@@ -56,17 +56,22 @@ def admit(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
 
 
 def check_again(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
-    """For a call that queued for a cell: the config or its run may have changed meanwhile."""
+    """For a call that queued: the config, its run or its files may have changed meanwhile."""
     row, before = calls.require(tx, call.id), call.passed
     assert before is not None
     standing = stored.load(tx, row.caller, row.run)
-    decision = parts.policy.decide(call.request, standing, Paid.ALL)
+    decision = checkpoints.decide(parts, tx, call.request, standing, Paid.ALL)
     if isinstance(decision, Passed):
         if not decision.ask and _essence(decision) == _essence(before):
             if decision.limits.timeout < before.limits.timeout:
                 call.passed = decision
+            else:
+                before.view = decision.view
             return row
-        message = "The policy for this tool changed while the call waited. Send the call again."
+        message = (
+            "The policy for this tool, or where its path leads, changed while the call waited."
+            " Send the call again."
+        )
         decision = Refusal(Outcome.BLOCKED, Guardrail.RULE, message)
     result = verdicts.note_refusal(parts, tx, standing, row, call.request, decision)
     return end(parts, tx, row, result, standing, unused=before)
@@ -78,12 +83,12 @@ def _decide(
     policy, caller = parts.policy, call.request.caller
     if subject and (pace := policy.caller(caller).subject_rate):
         parts.rates.count(("subject", caller, subject), pace, "This user's")
-    decision = policy.decide(call.request, standing)
+    decision = checkpoints.decide(parts, tx, call.request, standing)
     if isinstance(decision, Refusal):
         return decision
     tool = decision.tool
     if not decision.ask:
-        call.take_place(parts.pool.reserve(tool.profile, caller, decision.limits))
+        checkpoints.take_place(parts, call, decision)
     elif approvals.count_waiting(tx, caller) >= (most := policy.config.approvals.pending):
         return OverBudget("pending", f"{most} calls already wait for a person. Try again later.")
     if tool.spec.rate:
@@ -102,7 +107,9 @@ def _fingerprint(request: Request) -> str:
         arguments = json.dumps(parse(request.arguments), sort_keys=True)
     except Refusal:
         arguments = request.arguments
-    return hashlib.sha256(f"{request.tool}\0{arguments}".encode()).hexdigest()
+    return hashlib.sha256(
+        f"{request.tool}\0{arguments}{request.inputs.digest}".encode()
+    ).hexdigest()
 
 
 def _reused_key() -> Refusal:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shlex
 
-from gatecell.calls import records, verdicts
+from gatecell.calls import checkpoints, records, verdicts
 from gatecell.calls import standing as stored
 from gatecell.calls.ending import attach, end, plain
 from gatecell.calls.live import LiveCall
@@ -21,8 +21,11 @@ from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow, State
 from gatecell.store.transaction import Transaction
 from gatecell.v1.oversight_pb2 import Approval, ApproveRequest
+from gatecell.v1.runtime_pb2 import ExecuteRequest
+from gatecell.workspace.inputs import Inputs
 
 _CHANGED = Ask(Guardrail.TIER, "The tool changed after a person was first asked.")
+_MOVED = Ask(Guardrail.TIER, "The workspace changed after a person was first asked.")
 
 
 def ask(
@@ -52,6 +55,13 @@ def ask(
         asked=tx.now,
         expires=tx.now + parts.policy.config.approvals.timeout,
     )
+    sent = ExecuteRequest()
+    if view := passed.view:
+        shown.input_files.extend(view.inputs.describe())
+        if row.run:
+            shown.snapshot = view.snapshot
+        for path, content in view.inputs.files.items():
+            sent.files.add(path=path, content=content)
     waiting = ApprovalRow(
         call=row.id,
         expires=shown.expires,
@@ -60,6 +70,7 @@ def ask(
         arguments=passed.text,
         limits=json.dumps(passed.asked_limits),
         modified=modified,
+        files=sent.SerializeToString(),
     )
     approvals.put(tx, waiting)
     result = plain(Outcome.NEEDS_APPROVAL, f"{reason} The call waits for a person's approval.")
@@ -81,7 +92,7 @@ def approve(
     if answer.HasField("arguments"):
         request = _request(row, waiting)
         request.arguments = answer.arguments
-        changed = parts.policy.decide(request, standing, Paid.STEP)
+        changed = checkpoints.decide(parts, tx, request, standing, Paid.STEP)
         if isinstance(changed, Refusal):
             raise BadRequest(f"The gate refuses the new arguments, so the call waits. {changed}")
         waiting.modified |= changed.text != passed.text
@@ -135,7 +146,7 @@ def start(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
     if passed is None:
         return row
     if not call.cell or not call.passed or call.passed.tool.limits != passed.tool.limits:
-        call.take_place(parts.pool.reserve(passed.tool.profile, row.caller, passed.limits))
+        checkpoints.take_place(parts, call, passed)
         call.passed = passed
         return row
     call.passed, call.modified = passed, bool(agreed.modified)
@@ -151,14 +162,16 @@ def _as_shown(
 ) -> Passed | None:
     """The gate's decision, if it is for what the reviewer saw. If not, ends the call or re-asks."""
     request = _request(row, waiting)
-    decision = parts.policy.decide(request, standing, Paid.STEP)
+    decision = checkpoints.decide(parts, tx, request, standing, Paid.STEP)
     if isinstance(decision, TimeIsHeld):
         raise Overloaded(str(decision), 1.0)
     if isinstance(decision, Refusal):
         result = verdicts.note_refusal(parts, tx, standing, row, request, decision)
         end(parts, tx, row, result, standing)
     elif _binding(parts, row, decision) != waiting.binding:
-        ask(parts, tx, standing, row, decision, _CHANGED, bool(waiting.modified))
+        seen = Approval.FromString(waiting.shown).snapshot
+        why = _MOVED if decision.view and decision.view.snapshot != seen else _CHANGED
+        ask(parts, tx, standing, row, decision, why, bool(waiting.modified))
         calls.move(tx, row, State.WAITING)
     else:
         return decision
@@ -175,13 +188,16 @@ def still_waiting(tx: Transaction, row: CallRow) -> ApprovalRow:
 
 
 def _request(row: CallRow, waiting: ApprovalRow) -> Request:
-    return Request(row.caller, row.tool, waiting.arguments, json.loads(waiting.limits))
+    inputs = Inputs.read(ExecuteRequest.FromString(waiting.files or b"").files)
+    return Request(row.caller, row.tool, waiting.arguments, json.loads(waiting.limits), inputs)
 
 
 def _binding(parts: Parts, row: CallRow, passed: Passed) -> str:
     tool = passed.tool
     image = parts.pool.image_id(tool.profile)
     bound = [row.id, passed.text, tool.body_digest, image, passed.describe_rights()]
+    if view := passed.view:
+        bound += view.version, view.inputs.digest
     return hashlib.sha256(json.dumps(bound).encode()).hexdigest()
 
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import structlog
 
-from gatecell.calls import admission, approval, execution, records
+from gatecell.calls import admission, approval, checkpoints, execution, files, records
 from gatecell.calls.board import APPROVALS
 from gatecell.calls.ending import end, plain
 from gatecell.calls.feed import Feed
@@ -28,7 +28,7 @@ from gatecell.v1.calls_pb2 import CallResult
 
 _log = structlog.get_logger()
 _CUT_OFF = (
-    "The server stopped during this call, and does not run it again."
+    "The server stopped during this call, and does not run it again. No file was changed."
     " If the tool can reach anything, outside effects may have happened."
 )
 
@@ -143,6 +143,8 @@ class Conductor:
 
     async def _from_admission(self, call: LiveCall) -> CallRow:
         parts = self._parts
+        if call.run and checkpoints.sees_files(parts, call.request):
+            await parts.workspaces.history.load(call.request.caller, call.run)
         row = await parts.store.write(partial(admission.admit, parts, call))
         if feed := self.feeds.get(call.id):
             feed.begin(row.id)
@@ -187,14 +189,17 @@ class Conductor:
             result = plain(Outcome.ERROR, f"{INTERNAL_ERROR} Outside effects may have happened.")
         if call.modified and call.passed:
             result.modified_arguments = records.masked(call.passed)
-        return await self._finish(call, result)
+        row = await self._finish(call, result)
+        files.preload_next(self._parts, call)
+        return row
 
     async def _finish(self, call: LiveCall, result: CallResult) -> CallRow:
         """A result is given out only once it is stored, so this outwaits a failing store."""
         ran, unused = (call.passed, None) if result.cell_id else (None, call.passed)
 
         def work(tx: Transaction) -> CallRow:
-            return end(self._parts, tx, calls.require(tx, call.id), result, ran=ran, unused=unused)
+            row = calls.require(tx, call.id)
+            return end(self._parts, tx, row, result, ran=ran, unused=unused, draft=call.draft)
 
         while True:
             try:
@@ -203,7 +208,7 @@ class Conductor:
                 _log.error("result not stored", call=call.id, cause=str(error))
                 if self._giving_up:
                     raise GatecellError(_CUT_OFF) from error
-                call.leave_place()
+                call.leave_cell()
                 await asyncio.sleep(error.retry_after)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from typing import Any
 
+from gatecell.calls import checkpoints
 from gatecell.calls import standing as stored
 from gatecell.calls.parts import Parts
 from gatecell.gate import budgets
@@ -17,6 +18,7 @@ from gatecell.store.calls import CallRow, State
 from gatecell.store.transaction import Transaction
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.enums import LIMIT, OUTCOME, WIRE_OUTCOME
+from gatecell.workspace.history import Draft
 
 
 def plain(outcome: Outcome, message: str) -> CallResult:
@@ -33,10 +35,12 @@ def end(
     *,
     ran: Passed | None = None,
     unused: Passed | None = None,
+    draft: Draft | None = None,
 ) -> CallRow:
     """A call that has ended stays as it is.
 
     `ran` is the decision under which the tool ran; `unused` is one that was paid for in vain.
+    `draft` is the snapshot that the tool left.
     """
     if row.state == State.ENDED:
         return row
@@ -44,6 +48,8 @@ def end(
     outcome = OUTCOME[result.outcome]
     crashed = outcome is Outcome.INTERRUPTED and not (ran or unused)
     budgets.release(standing, row.held, None if crashed else result.wall_time)
+    if ran and ran.view and row.run:
+        checkpoints.commit(parts, tx, row, result, draft)
     details: dict[str, Any] = {"message": result.message} if result.message else {}
     if unused:
         budgets.charge(standing, "cost", -unused.tool.spec.price)
@@ -51,6 +57,10 @@ def end(
         details |= _what_ran(result)
         if standing.run:
             budgets.note_ending(standing.run, ran.tool, ran.digest, outcome, details)
+        if draft and standing.run:
+            details |= {"snapshot": result.files.snapshot, "changed": result.files.changed}
+            if result.files.changed:
+                budgets.note_progress(standing.run)
     chain.append(tx, chain.Kind.RESULT, row.about, outcome, **details)
     if outcome is Outcome.DENIED:
         count_refusal(parts, tx, row, standing)

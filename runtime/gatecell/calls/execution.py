@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from gatecell.calls import records, results
+from gatecell.calls import files, records, results
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
@@ -26,7 +26,10 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | 
     passed, cell = call.passed, call.cell
     assert passed is not None
     assert cell is not None
-    job, session, token, live = job_for(passed), None, None, on_output
+    if unstarted := await files.load(parts, call, passed, cell):
+        return unstarted
+    job = dataclasses.replace(job_for(passed), returns=files.wanted(call, passed))
+    session, token, live = None, None, on_output
     if wanted := passed.tool.spec.token:
         token = CallToken(parts.issuer, row, passed, wanted.audience)
         job = dataclasses.replace(job, env={"GATECELL_TOKEN": token.text})
@@ -34,8 +37,8 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | 
     if passed.tool.spec.egress is not None:
         record = partial(_record_request, parts, row, passed)
         session = parts.broker.open(passed.grant, passed.tool.spec.egress_limits, record)
-        env, files = session.environment(PROXY_URL, FILES)
-        job = dataclasses.replace(job, env={**job.env, **env}, files=files, proxy=session.serve)
+        env, trust = session.environment(PROXY_URL, FILES)
+        job = dataclasses.replace(job, env={**job.env, **env}, files=trust, proxy=session.serve)
 
     call.tool_is_running = True
     try:
@@ -53,6 +56,7 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | 
     result.cell_id = cell.id
     if session:
         _add_egress(result, session, cut_off=ending.exit_code is None or bool(ending.limit))
+    await files.collect(parts, call, ending, result)
     return result
 
 

@@ -4,14 +4,20 @@ import asyncio
 import hashlib
 import os
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from gatecell.cells import Cell, Place
 from gatecell.errors import BadRequest
 from gatecell.gate.decision import Passed, Request
 from gatecell.outcomes import Outcome
 from gatecell.v1.runtime_pb2 import ExecuteRequest
+from gatecell.workspace.history import Draft
+from gatecell.workspace.inputs import NO_INPUTS, Inputs
+from gatecell.workspace.turns import Turn
 
+T = TypeVar("T")
 _LONGEST_LABEL = 256
 _LONGEST_TOOL = 80
 
@@ -34,57 +40,72 @@ class LiveCall:
     """The gate's last word on the call."""
     modified: bool = False
     place: Place | None = None
+    turn: Turn | None = None
+    """Held by a call that may write to its run's workspace, until its end is on record."""
     cell: Cell | None = None
+    draft: Draft | None = None
+    """The snapshot to commit with its result."""
     stopped: Stopped | None = None
     tool_is_running: bool = False
-    _asking_for_cell: asyncio.Task[Cell] | None = field(default=None, init=False)
+    _waiting: asyncio.Task[Any] | None = field(default=None, init=False)
 
     @classmethod
     def new(cls, caller: str, asked: ExecuteRequest) -> "LiveCall":
         run = require_label("run_id", asked.run_id)
         key = require_label("idempotency_key", asked.idempotency_key)
         limits = {limit.name: value for limit, value in asked.limits.ListFields()}
+        inputs = Inputs.read(asked.files) if asked.files else NO_INPUTS
         # An id starts with the time, so that ids sort by age and the index grows at its end.
         return cls(
             f"{time.time_ns() // 1000:013x}{os.urandom(5).hex()}",
-            Request(caller, asked.tool[:_LONGEST_TOOL], asked.arguments, limits),
+            Request(caller, asked.tool[:_LONGEST_TOOL], asked.arguments, limits, inputs),
             run or None,
             hashlib.sha256(f"{caller}\0{run}\0{key}".encode()).hexdigest() if key else None,
         )
 
-    def take_place(self, place: Place) -> None:
-        self.leave_place()
-        self.place = place
-
     def leave_place(self) -> None:
+        self.leave_cell()
+        if self.turn:
+            self.turn.leave()
+        self.turn = None
+
+    def leave_cell(self) -> None:
         if self.place:
             self.place.release()
         self.place = self.cell = None
 
     async def claim_cell(self) -> bool:
-        """Gets a cell, and says whether that took waiting. Raises Stopped."""
+        """Gets its turn and a cell, and says whether that took waiting. Raises Stopped."""
         assert self.place is not None
         if self.stopped:
             raise self.stopped
-        self.cell = self.place.cell_now()
+        waited = self.turn is not None and not self.turn.came_at_once
+        if self.turn and waited:
+            await self._wait_for(self.turn.come.wait())
+        sees_files = self.run and self.passed and self.passed.view
+        self.cell = self.place.cell_now((self.request.caller, self.run) if sees_files else None)
         if self.cell:
-            return False
-        self._asking_for_cell = asyncio.create_task(self.place.cell())
+            return waited
+        self.cell = await self._wait_for(self.place.cell())
+        return True
+
+    async def _wait_for(self, event: Coroutine[Any, Any, T]) -> T:
+        self._waiting = waiting = asyncio.create_task(event)
         try:
-            self.cell = await self._asking_for_cell
+            await waiting
         except asyncio.CancelledError:
             if not self.stopped:
                 raise
         if self.stopped:
             raise self.stopped
-        return True
+        return waiting.result()
 
     def stop(self, outcome: Outcome, message: str) -> None:
         self.stopped = self.stopped or Stopped(outcome, message)
         if self.cell:
             self.cell.stop()
-        elif self._asking_for_cell:
-            self._asking_for_cell.cancel()
+        elif self._waiting:
+            self._waiting.cancel()
 
 
 def require_label(name: str, text: str, longest: int = _LONGEST_LABEL) -> str:

@@ -81,7 +81,9 @@ class Oversight:
 
         row = await asyncio.shield(approve_and_start())
         if row.state == State.WAITING:
-            raise Conflict("The tool changed after this call was shown. Look at it again.")
+            raise Conflict(
+                "The tool or its workspace changed after this call was shown. Look at it again."
+            )
         if row.state == State.ENDED:
             message = CallResult.FromString(row.result or b"").message
             raise Conflict(f"The gate now refuses this call, so it ended {row.outcome}. {message}")
@@ -98,10 +100,13 @@ class Oversight:
 
     def list_runs(self, who: Principal, caller: str) -> list[Run]:
         with self._parts.store.reading() as tx:
-            found = latest_runs(tx, caller)
+            found = [
+                (owner, stored.read_run(tx, owner, state))
+                for owner, state in latest_runs(tx, caller)
+            ]
         return [
-            runs.describe(self._parts, owner, stored.read_run(state))
-            for owner, state in found
+            runs.describe(self._parts, owner, run)
+            for owner, run in found
             if self._limits(who).oversees(owner)
         ]
 
@@ -160,11 +165,11 @@ class Oversight:
         return await self._parts.store.write(work)
 
     def _limits(self, who: Principal) -> Approver:
-        """Once any approver is listed, one that is not sees nothing, so no typo widens a key."""
-        approvers = self._parts.policy.config.approvers
-        if who.role is Role.ADMIN or not approvers:
+        """Once there is a list, an approver not on it sees nothing, so no typo widens a key."""
+        config = self._parts.policy.config
+        if who.role is Role.ADMIN or "approvers" not in config.model_fields_set:
             return _UNLIMITED
-        return approvers.get(who.name, _UNLISTED)
+        return config.approvers.get(who.name, _UNLISTED)
 
     def _visible(self, tx: Transaction, who: Principal, call: str) -> CallRow:
         limits = self._limits(who)

@@ -33,6 +33,9 @@ def open_run(parts: Parts, caller: str, request: OpenRunRequest, tx: Transaction
     for name, given, held in (("subject", subject, run.subject), ("scope", scope, run.scope)):
         if given and held and given != held:
             raise Conflict(f"The run {run.id!r} is open with another {name}. Use a new run id.")
+    if run.origin and subject and not run.subject:
+        # An erasure finds runs by their subject, and would miss the rest of the family.
+        raise Conflict("A run must be given its subject before it is forked.")
     run.subject, run.scope = run.subject or subject, run.scope or scope
     if run.deadline is None and request.HasField("deadline"):
         run.deadline = tx.now + require_amount("deadline", request.deadline)

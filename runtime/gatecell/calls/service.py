@@ -32,6 +32,7 @@ from gatecell.store.database import Store, StoreError
 
 _log = structlog.get_logger()
 Progress = Callable[[str], None]
+_COLLECT_EVERY = 60.0
 
 
 class Service:
@@ -101,6 +102,7 @@ class Service:
         return [
             _regularly(0.25, self._lapse_approvals),
             _regularly(1, partial(webhook.notify, self.parts, self.oversight)),
+            _regularly(_COLLECT_EVERY, self._collect_workspaces),
         ]
 
     async def _lapse_approvals(self) -> None:
@@ -109,6 +111,9 @@ class Service:
         if due:
             rows = await self.parts.store.write(partial(approval.lapse, self.parts))
             self.parts.board.announce(APPROVALS, *(row.id for row in rows))
+
+    async def _collect_workspaces(self) -> None:
+        await self.parts.workspaces.collect(self.parts.policy.config.workspaces.idle)
 
     async def _record_config(self, action: str) -> None:
         digest = self.parts.policy.config.digest

@@ -20,7 +20,7 @@ def load(tx: Transaction, caller: str, run: str | None) -> Standing:
     budgets.turn_the_hour(standing.caller, tx.now)
     if run:
         stored = runs.get_run(tx, caller, run)
-        standing.run = read_run(stored) if stored else RunState(id=run)
+        standing.run = read_run(tx, caller, stored) if stored else RunState(id=run)
     return standing
 
 
@@ -30,18 +30,28 @@ def save(tx: Transaction, caller: str, standing: Standing) -> None:
         save_run(tx, caller, standing.run)
 
 
-def read_run(stored: str) -> RunState:
-    return _RUN.validate_json(stored)
+def read_run(tx: Transaction, caller: str, stored: str) -> RunState:
+    run = _RUN.validate_json(stored)
+    origin = _origin(tx, caller, run)
+    return origin.with_own(run) if origin else run
 
 
 def existing_run(tx: Transaction, caller: str, run: str) -> RunState:
     if stored := runs.get_run(tx, caller, run):
-        return read_run(stored)
+        return read_run(tx, caller, stored)
     raise NotFound(f"The caller {caller!r} has no run {run!r}.")
 
 
 def save_run(tx: Transaction, caller: str, run: RunState) -> None:
-    runs.put_run(tx, caller, run.id, run.subject or None, _RUN.dump_json(run).decode())
+    origin = _origin(tx, caller, run)
+    for state in (run, run.with_own(origin)) if origin else (run,):
+        runs.put_run(tx, caller, state.id, state.subject or None, _RUN.dump_json(state).decode())
+
+
+def _origin(tx: Transaction, caller: str, run: RunState) -> RunState | None:
+    """For a fork, the run that holds what its family shares."""
+    stored = runs.get_run(tx, caller, run.origin) if run.origin not in ("", run.id) else None
+    return _RUN.validate_json(stored) if stored else None
 
 
 def as_allowance(amounts: Amounts) -> Allowance:

@@ -39,6 +39,11 @@ def note_passed(
         details["grant"] = grant
     if passed.asked_limits:
         details["limits"] = passed.asked_limits
+    if view := passed.view:
+        if view.snapshot:
+            details["snapshot"] = view.snapshot
+        if view.inputs.files:
+            details |= {"input_files": view.inputs.describe(), "inputs": view.inputs.digest}
     image = parts.pool.image_id(passed.tool.profile)
     _record(parts, tx, row, outcome, arguments=arguments, image=image, **details)
 

@@ -5,6 +5,7 @@ the place. Everything that a cell sends is untrusted. Only `docker/` knows which
 cells; the rest works through the small surface in `backend`.
 """
 
+from gatecell.cells.backend import CellFailed
 from gatecell.cells.cell import Cell
 from gatecell.cells.job import (
     FILES,
@@ -23,6 +24,7 @@ __all__ = [
     "FILES",
     "PROXY_URL",
     "Cell",
+    "CellFailed",
     "Command",
     "Ending",
     "Function",

@@ -8,6 +8,7 @@ from gatecell.cells.backend import Broken, CellFailed, Spec, Stream
 from gatecell.cells.bridge import Bridge
 from gatecell.cells.capture import Capture
 from gatecell.cells.job import Ending, Job, encode
+from gatecell.cells.transfer import Transfer
 from gatecell.guest import wire
 from gatecell.outcomes import Limit
 
@@ -23,6 +24,7 @@ class Cell:
     def __init__(self, spec: Spec, stream: Stream, on_lost: Callable[["Cell"], None]) -> None:
         self.id = stream.id
         self.spec = spec
+        self.files = Transfer(stream.write)
         self._stream = stream
         self._on_lost = on_lost
         self._greeted = asyncio.Event()
@@ -35,7 +37,7 @@ class Cell:
     def at_rest(self) -> bool:
         """The guest has nothing running, so it will exit as soon as its stream closes."""
         running = self._run is not None and self._run.report is None
-        return self._greeted.is_set() and self._fault is None and not running
+        return self._greeted.is_set() and self._fault is None and not (running or self.files.busy)
 
     async def ready(self) -> None:
         await self._greeted.wait()
@@ -49,6 +51,8 @@ class Cell:
         run = self._run = _Run(job, self._stream.write, on_output)
         try:
             if self._fault is None and not self._stopped:
+                if job.returns:
+                    self.files.expect_changes()
                 run.start()
                 await run.over.wait()
         finally:
@@ -60,6 +64,7 @@ class Cell:
     def stop(self) -> None:
         """Make a pending or later `run` return promptly, with the output so far."""
         self._stopped = True
+        self.files.fail("the call was stopped")
         if self._run is not None:
             self._run.stop()
 
@@ -67,6 +72,10 @@ class Cell:
         """Hang up. For the pool, which then removes the container."""
         self._listener.cancel()
         self._break("the cell was destroyed")
+
+    def abandon(self, fault: str) -> None:
+        """Hang up on a cell that is of no more use, as if it had broken."""
+        self._break(fault)
 
     async def _listen(self) -> None:
         decoder = wire.Decoder()
@@ -76,6 +85,7 @@ class Cell:
                     self._receive(*frame)
                 # Reading from a full buffer never yields, and a flood would hold up the loop.
                 await asyncio.sleep(0)
+                await self.files.room()
         except Broken as error:
             self._break(str(error))
         except wire.Malformed as error:
@@ -87,6 +97,8 @@ class Cell:
     def _receive(self, kind: int, lane: int, payload: bytes) -> None:
         if kind == wire.READY and not self._greeted.is_set():
             self._greeted.set()
+        elif kind == wire.LOADED or (kind == wire.CHANGES and self._run and self._run.report):
+            self.files.receive(kind, payload)
         elif self._run is None or self._run.report is not None:
             raise wire.Malformed(f"a frame of kind {kind} outside a job")
         elif not self._run.over.is_set():
@@ -94,6 +106,7 @@ class Cell:
 
     def _break(self, fault: str) -> None:
         self._fault = self._fault or fault
+        self.files.fail(self._fault)
         self._stream.close()
         self._greeted.set()
         if self._run is not None:
@@ -120,8 +133,8 @@ class _Run:
         job = self._job
         if job.stdin:
             self.bridge.feed(job.stdin)
-        start = wire.frame(wire.START, 0, wire.pack(job.limits.output, job.proxy is not None))
-        self._send(wire.frames(wire.JOB, 0, encode(job)) + start)
+        start = wire.pack(job.limits.output, job.proxy is not None, job.returns)
+        self._send(wire.frames(wire.JOB, 0, encode(job)) + wire.frame(wire.START, 0, start))
         self._after(job.limits.timeout, self._time_out)
 
     def receive(self, kind: int, lane: int, payload: bytes) -> None:
@@ -174,6 +187,7 @@ class _Run:
             peak_memory=peak,
             throttled=periods > 1 and periods * _CPU_PERIOD >= self._wall_time / 2,
             fault=None if exited or self._stopped else fault,
+            killed=bool(caps & wire.KILLED),
         )
 
     def _send_lane(self, frame: bytes) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from gatecell.config.profiles import Limits
-from gatecell.guest import layout
+from gatecell.guest import layout, wire
 from gatecell.outcomes import Limit
 
 FILES = layout.FILES
@@ -68,6 +68,8 @@ class Job:
     proxy: Proxy | None = None
     """Runs as a task for each connection to `PROXY_URL`, and owns the non-blocking socket that it
     is given. It is cancelled when the tool ends."""
+    returns: int = wire.NOTHING
+    """Which of the workspace's changes the cell sends once the tool has ended."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ class Ending:
     """The tool spent much of its time at the CPU cap."""
     fault: str | None
     """How the cell broke. It may quote the cell, so it is for the log only."""
+    killed: bool = False
+    """A signal ended the tool, so it may have left a file half written."""
 
 
 def encode(job: Job) -> bytes:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from gatecell.cells.backend import Backend, CellFailed, Progress, Spec
 from gatecell.cells.cell import Cell
 from gatecell.cells.line import Waiter
 from gatecell.cells.room import Pressure, check_fit, default_cells
+from gatecell.cells.shelf import Prepare
 from gatecell.cells.stock import RETRY_AFTER, Stock
 from gatecell.config.base import Mistake
 from gatecell.config.profiles import Capacity, Limits, Profile
@@ -54,11 +55,11 @@ class Place:
     def busy(self) -> bool:
         return self._cell is not None
 
-    def cell_now(self) -> Cell | None:
-        """A warm cell, if one is free and nobody is ahead."""
+    def cell_now(self, run: Hashable = None) -> Cell | None:
+        """The cell that was set aside for `run`, or a warm one if nobody is ahead."""
         if self._released:
             raise RuntimeError("this place was released")
-        self._cell = self._cell or self._stock.take(self._spec)
+        self._cell = self._cell or self._stock.take(self._spec, run)
         return self._cell
 
     async def cell(self) -> Cell:
@@ -167,6 +168,14 @@ class Pool:
         place = Place(self._stock, spec, profile, caller, self._forget)
         self._places.setdefault(caller, set()).add(place)
         return place
+
+    def set_aside(self, profile: str, run: Hashable, prepare: Prepare, most: int) -> None:
+        """Keep a cell for the next call of `run`, if there is room, and for at most `most` runs.
+
+        `prepare` gets the cell, which from then on serves that run or nobody.
+        """
+        if spec := self._specs.get(profile):
+            self._stock.set_aside(spec, run, prepare, most)
 
     def status(self) -> Status:
         count = Counter((p.profile, p.busy) for held in self._places.values() for p in held)

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Hashable, Mapping
 
 import structlog
 
 from gatecell.cells.backend import Backend, CellFailed, Spec
 from gatecell.cells.cell import Cell
 from gatecell.cells.line import Line, Waiter
+from gatecell.cells.shelf import Prepare, Shelf
 from gatecell.errors import GatecellError, Unavailable
 
 log = structlog.get_logger()
@@ -32,6 +33,7 @@ class Stock:
         self._parallel = 1
         self._line = Line()
         self._warm: dict[Spec, list[Cell]] = {}
+        self._shelf = Shelf(self._destroy)
         self._starting: Counter[Spec] = Counter()
         self._held: set[Cell] = set()
         self._removing = 0
@@ -45,6 +47,7 @@ class Stock:
         Nothing starts until `balance`.
         """
         self._targets, self.capacity, self._parallel = targets, capacity, parallel
+        self._shelf.trim(0)
         for spec, cells in list(self._warm.items()):
             while len(cells) > targets.get(spec, 0):
                 self._destroy(cells.pop())
@@ -54,15 +57,26 @@ class Stock:
     def warm(self, spec: Spec) -> int:
         return len(self._warm.get(spec, ()))
 
-    def take(self, spec: Spec) -> Cell | None:
-        """A warm cell. There is never one while a call waits for the same spec."""
-        cells = self._warm.get(spec)
-        if not cells:
-            return None
-        cell = cells.pop(0)
-        self._held.add(cell)
-        asyncio.get_running_loop().call_later(_AFTER_TAKING, self.balance)
+    def take(self, spec: Spec, run: Hashable = None) -> Cell | None:
+        """The cell that was set aside for `run`, or a warm one.
+
+        There is never a warm one while a call waits for the same spec.
+        """
+        cell = (self._shelf.take(spec, run) if run else None) or self._take_warm(spec)
+        if cell:
+            self._held.add(cell)
         return cell
+
+    def set_aside(self, spec: Spec, run: Hashable, prepare: Prepare, most: int) -> None:
+        if self._closed or not (most := min(most, self.capacity // 2)):
+            return
+        self._shelf.ask(spec, run, prepare, most)
+        if not self._shelf.wanted()[spec]:
+            return
+        if cell := self._take_warm(spec):
+            self._shelf.fill(cell)
+        else:
+            asyncio.get_running_loop().call_later(_AFTER_RELEASE, self.balance)
 
     def join(self, caller: str, spec: Spec) -> Waiter:
         waiter = Waiter(caller, spec, asyncio.get_running_loop().create_future())
@@ -100,13 +114,15 @@ class Stock:
         return cell
 
     def offer(self, cell: Cell) -> None:
-        """Give an unused cell to the call whose turn it is, or keep it warm."""
+        """Give an unused cell to the call whose turn it is, or set it aside, or keep it warm."""
         spec = cell.spec
         if self._closed or not cell.at_rest:
             self._destroy(cell)
         elif waiter := self._line.take(spec):
             self._held.add(cell)
             waiter.cell.set_result(cell)
+        elif self._shelf.fill(cell):
+            return
         elif self.warm(spec) < self._targets.get(spec, 0):
             self._warm.setdefault(spec, []).append(cell)
         else:
@@ -115,6 +131,7 @@ class Stock:
     async def close(self) -> None:
         self._closed = True
         self._turn_away("The server is shutting down.")
+        self._shelf.trim(0)
         for cell in (*self._held, *(cell for cells in self._warm.values() for cell in cells)):
             cell.close()
         self._held.clear()
@@ -127,17 +144,33 @@ class Stock:
         """Start what is most needed, for as long as there is room."""
         while not (self._closed or self.outage) and self._starting.total() < self._parallel:
             needed = self._needed()
-            spec = needed or self._short()
+            spec = needed or self._wanted_aside() or self._short()
             if spec is None:
                 return
-            warm = sum(map(len, self._warm.values()))
-            if warm + len(self._held) + self._starting.total() + self._removing >= self.capacity:
-                if needed and warm and not self._removing:
-                    # Cells that wait for a call give way to a call that waits for a cell.
-                    self._destroy(max(self._warm.values(), key=len).pop())
+            idle = sum(map(len, self._warm.values())) + len(self._shelf.cells)
+            if idle + len(self._held) + self._starting.total() + self._removing >= self.capacity:
+                if needed and idle and not self._removing:
+                    self._give_way()
                 return
             self._starting[spec] += 1
             self._spawn(self._start(spec))
+
+    def _take_warm(self, spec: Spec) -> Cell | None:
+        if not (cells := self._warm.get(spec)):
+            return None
+        asyncio.get_running_loop().call_later(_AFTER_TAKING, self.balance)
+        return cells.pop(0)
+
+    def _give_way(self) -> None:
+        """Cells that wait for a call give way to a call that waits for a cell."""
+        if aside := self._shelf.cells:
+            self._shelf.discard(aside[0])
+        else:
+            self._destroy(max(self._warm.values(), key=len).pop())
+
+    def _wanted_aside(self) -> Spec | None:
+        missing = self._shelf.wanted() - self._starting
+        return next((spec for spec in missing if spec not in self._resting), None)
 
     def _needed(self) -> Spec | None:
         """The spec of the first waiting call that no cell is being started for."""
@@ -218,6 +251,7 @@ class Stock:
             waiter.cell.set_exception(Unavailable(message, RETRY_AFTER))
 
     def _lost(self, cell: Cell) -> None:
+        self._shelf.discard(cell)
         if cell in self._warm.get(cell.spec, ()):
             log.warning("a warm cell died", cell=cell.id)
             self._warm[cell.spec].remove(cell)

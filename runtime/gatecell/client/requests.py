@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -14,6 +15,7 @@ from gatecell.errors import BadRequest, TimedOut
 from gatecell.units import parse_duration, parse_size
 from gatecell.v1 import oversight_pb2, runtime_pb2
 from gatecell.v1.calls_pb2 import OUTCOME_NEEDS_APPROVAL, Allowance, Run
+from gatecell.v1.files_pb2 import InputFile
 from gatecell.v1.oversight_pb2 import Approval, WatchApprovalsResponse
 
 P = ParamSpec("P")
@@ -49,6 +51,7 @@ def execute(
     run_id: str | None = None,
     idempotency_key: str | None = None,
     limits: Mapping[str, float | str] | None = None,
+    files: Mapping[str, bytes | str] | None = None,
     approval_wait: float = 0,
     timeout: float | None = None,
 ) -> Rpc[Result]:
@@ -57,6 +60,7 @@ def execute(
     `limits` lowers the profile's caps, as in `{"timeout": "5s"}`. `approval_wait` is how many
     seconds to wait for a person before returning `needs_approval`. When `timeout` passes, the
     client raises `TimedOut`, and the call is cancelled unless it has an idempotency key.
+    `files` maps paths to content that this call alone finds in its working directory.
     """
     request = runtime_pb2.ExecuteRequest(
         tool=_encodable(tool),
@@ -65,6 +69,7 @@ def execute(
         idempotency_key=idempotency_key or "",
         limits=_limits(limits) if limits else None,
         approval_wait=approval_wait,
+        files=[_input_file(*file) for file in files.items()] if files else None,
     )
     return Rpc("Execute", request, _result, timeout)
 
@@ -243,6 +248,11 @@ def resume(caller: str, run_id: str = "") -> Rpc[None]:
 
 def _result(response: Any) -> Result:
     return Result.read(response.result)
+
+
+def _input_file(path: str, content: bytes | str) -> InputFile:
+    data = content.encode() if isinstance(content, str) else content
+    return InputFile(path=os.fsencode(path), content=data)
 
 
 def _nothing(_response: object) -> None:

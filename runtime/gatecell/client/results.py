@@ -1,5 +1,6 @@
 """What the clients return."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -7,6 +8,23 @@ from gatecell.errors import GatecellError
 from gatecell.outcomes import Limit, Outcome
 from gatecell.v1.calls_pb2 import Allowance, CallResult, EgressRefusal
 from gatecell.v1.enums import LIMIT, OUTCOME
+from gatecell.v1.files_pb2 import ChangeKind, FileReport
+
+
+class Change(NamedTuple):
+    kind: str
+    """`added`, `modified` or `removed`."""
+    path: str
+
+
+class Artifact(NamedTuple):
+    """A file that a call made."""
+
+    path: str
+    media_type: str
+    size: int
+    content: bytes | None
+    """None if it did not fit the result; then download the path."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +50,7 @@ class Result:
     modified_arguments: str | None = field(repr=False)
     egress_refusals: tuple[EgressRefusal, ...] = field(repr=False)
     requests_sent: int = field(repr=False)
+    files: FileReport = field(repr=False, default_factory=FileReport)
 
     @property
     def ok(self) -> bool:
@@ -44,6 +63,39 @@ class Result:
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+    @property
+    def snapshot(self) -> int:
+        """The run's snapshot after a call that saw the workspace."""
+        return self.files.snapshot
+
+    @property
+    def changes(self) -> list[Change]:
+        """The first 100; `files.changed` says how many there are."""
+        return [
+            Change(
+                ChangeKind.Name(change.kind).removeprefix("CHANGE_KIND_").lower(),
+                os.fsdecode(change.entry.path),
+            )
+            for change in self.files.changes
+        ]
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        return [
+            Artifact(
+                os.fsdecode(made.path),
+                made.media_type,
+                made.size,
+                made.content if made.HasField("content") else None,
+            )
+            for made in self.files.artifacts
+        ]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The paths that were not kept, each with the reason."""
+        return {os.fsdecode(skipped.path): skipped.reason for skipped in self.files.skipped}
 
     @classmethod
     def read(cls, wire: CallResult) -> "Result":
@@ -71,6 +123,7 @@ class Result:
             modified_arguments=wire.modified_arguments or None,
             egress_refusals=tuple(wire.egress_refusals),
             requests_sent=wire.requests_sent,
+            files=wire.files,
         )
 
 

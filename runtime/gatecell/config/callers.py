@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from gatecell.config.base import Mistake, Name, Section
 from gatecell.config.quantities import Duration, Pace, Rate
+from gatecell.config.workspaces import Paths
 from gatecell.units import HOUR, MINUTE
 
 
@@ -44,6 +45,7 @@ class Caller(Section):
     budget: Budget = Budget()
     ceiling: Ceiling = Ceiling()
     hourly: Hourly = Hourly()
+    paths: Paths = Paths()
 
     @model_validator(mode="after")
     def _ceiling_is_above_the_budget(self) -> Self:

@@ -1,12 +1,13 @@
 """Profiles: an image with its limits, and the capacity that all profiles share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from gatecell.config.baked import Baked
 from gatecell.config.base import LocalPath, Section
 from gatecell.config.quantities import Duration, Size
-from gatecell.units import MIB, format_size
+from gatecell.units import KIB, MIB, format_size
 
 _LEAST = {"memory": 32 * MIB, "disk": MIB}
 
@@ -33,6 +34,11 @@ class Limits(Section):
             )
         return size
 
+    @property
+    def paths(self) -> int:
+        """How many files and folders the disk holds, with its root."""
+        return max(self.disk // (4 * KIB), 1024)
+
 
 class Profile(Section):
     image: str = Field(min_length=1)
@@ -41,6 +47,10 @@ class Profile(Section):
     limits: Limits = Limits()
     seccomp: LocalPath | None = None
     """A seccomp profile in Docker's format, in place of ours."""
+    runtime: Literal["runc", "runsc"] = "runc"
+    """`runsc` puts gVisor's kernel between a tool and the host's."""
+    packages: Baked = Baked()
+    """Installed into a cached layer over the image."""
 
 
 class Capacity(Section):

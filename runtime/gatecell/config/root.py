@@ -15,6 +15,7 @@ from gatecell.config.profiles import Capacity, Profile
 from gatecell.config.secrets import Secret
 from gatecell.config.server import Server
 from gatecell.config.tools import Tool
+from gatecell.config.workspaces import Workspaces
 
 
 class Config(Section):
@@ -25,6 +26,7 @@ class Config(Section):
     egress: EgressSettings = EgressSettings()
     tools: dict[Name, Tool] = {}
     callers: dict[Name, Caller] = {}
+    workspaces: Workspaces = Workspaces()
     approvals: Approvals = Approvals()
     approvers: dict[Name, Approver] = {}
     audit: Audit = Audit()

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,10 +12,12 @@ from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, model_va
 from gatecell.builtins.catalog import BUILTINS
 from gatecell.config.base import Mistake, Name, Section, beside_the_file, suggest
 from gatecell.config.egress import EgressLimits, EgressRule
+from gatecell.config.packages import Packages
 from gatecell.config.quantities import Rate
 from gatecell.config.rules import Rule
 from gatecell.config.tokens import TokenRequest
 from gatecell.config.validators import Validator
+from gatecell.config.workspaces import Use
 
 
 class Tier(StrEnum):
@@ -63,6 +66,10 @@ class Tool(Section):
     builtin: str | None = None
     command: tuple[Annotated[str, BeforeValidator(_word)], ...] | None = Field(None, min_length=1)
     python: Annotated[PythonBody, BeforeValidator(_read_function)] | None = None
+    packages: Packages | None = None
+    """For the builtin install_packages: where it installs from."""
+    workspace: Use | None = None
+    """Left out, a file or code builtin has what it needs, and any other tool has none."""
 
     parameters: dict[str, JsonValue] | None = None
     validators: dict[str, Validator] = Field(default={}, alias="validate")
@@ -77,7 +84,7 @@ class Tool(Section):
     egress_limits: EgressLimits = EgressLimits()
     token: TokenRequest | None = None
     unattended: bool = False
-    """Accepts that model-written code may use this tool's rights with no person looking."""
+    """Accepts that a model's code or files may use this tool's rights with no person looking."""
 
     rate: Rate | None = None
     price: float = Field(default=0.0, ge=0)
@@ -98,16 +105,53 @@ class Tool(Section):
         return self
 
     @model_validator(mode="after")
+    def _installs_from_its_index(self) -> Self:
+        if self.packages is None and self.builtin == "install_packages":
+            example = "{pip: https://packages.example.com/simple}"
+            raise Mistake(f"add `packages:` with the index, as in {example}", "builtin")
+        if self.packages is not None:
+            if self.builtin != "install_packages":
+                raise Mistake("only the builtin install_packages takes this key", "packages")
+            for key in ("egress", "token"):
+                if getattr(self, key) is not None:
+                    raise Mistake("this tool reaches only its index; remove this key", key)
+            object.__setattr__(self, "egress", self.packages.egress)
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_workspace_that_it_needs(self) -> Self:
+        if self.builtin and not self.runs_code and self.workspace not in (None, self._usual_use):
+            problem = f"{self.builtin} always has `workspace: {self._usual_use}`; remove this key"
+            raise Mistake(problem, "workspace")
+        return self
+
+    @model_validator(mode="after")
     def _is_attended(self) -> Self:
-        exposed = (self.egress or self.token) and self.runs_code
+        exposed = (self.egress or self.token) and (self.runs_code or self.use is not Use.NONE)
         if exposed and self.tier != Tier.CONSEQUENTIAL and not self.unattended:
+            what = "runs model-written code" if self.runs_code else "sees the workspace"
             raise Mistake(
-                "this tool runs model-written code and has egress or a credential, so it stays"
+                f"this tool {what} and has egress or a credential, so it stays"
                 " consequential; remove this key, or add `unattended: true` to accept that it can"
                 " send out whatever it sees with no person looking",
                 "tier",
             )
         return self
+
+    @cached_property
+    def use(self) -> Use:
+        return self.workspace or self._usual_use
+
+    @property
+    def _usual_use(self) -> Use:
+        return Use(BUILTINS[self.builtin].workspace) if self.builtin else Use.NONE
+
+    @cached_property
+    def paths(self) -> dict[str, Use]:
+        """The arguments that name paths in the workspace, and what is done with each."""
+        declared = {name: Use.READ for name, check in self.validators.items() if check.path}
+        built_in = BUILTINS[self.builtin].paths if self.builtin else {}
+        return declared | {name: Use(use) for name, use in built_in.items()}
 
     @property
     def argument_schema(self) -> dict[str, Any]:
@@ -121,10 +165,14 @@ class Tool(Section):
         if self.description or not self.builtin:
             return self.description
         builtin = BUILTINS[self.builtin]
+        description = builtin.describe(keeps_files=self.use is Use.WRITE)
+        if packages := self.packages:
+            allowed = f" Allowed: {', '.join(packages.allow)}." if packages.allow else ""
+            return f"{description} Installers: {', '.join(packages.indexes)}.{allowed}"
         if self.egress:
             reach = "; ".join(rule.allow for rule in self.egress)
-            return f"{builtin.description} It can reach only: {reach}"
-        return builtin.description + (" There is no network." if builtin.runs_code else "")
+            return f"{description} It can reach only: {reach}"
+        return description + (" There is no network." if builtin.runs_code else "")
 
     @property
     def runs_code(self) -> bool:

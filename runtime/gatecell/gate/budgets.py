@@ -206,6 +206,11 @@ def note_result(run: RunState, name: str, call: str, result: str, failed: bool) 
     run.last_call, run.last_result = call, result
 
 
+def note_progress(run: RunState) -> None:
+    """The workspace has changed, so the same call may now give another result."""
+    run.last_call, run.last_result, run.repeats = "", "", 0
+
+
 def renew(caller: Caller, run: RunState, now: float) -> None:
     for meter, spent in run.spent.items():
         run.renewed[meter] = max(run.renewed.get(meter, 0), spent - run.extended.get(meter, 0))

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from gatecell.config.profiles import Limits
 from gatecell.egress.grants import Grant
+from gatecell.gate.files import View
 from gatecell.gate.refusal import Guardrail
 from gatecell.gate.tool import CompiledTool
+from gatecell.workspace.inputs import NO_INPUTS, Inputs
 
 
 @dataclass(slots=True)
@@ -16,6 +18,7 @@ class Request:
     tool: str
     arguments: str
     limits: Mapping[str, float] = field(default_factory=dict)
+    inputs: Inputs = NO_INPUTS
 
 
 class Ask(NamedTuple):
@@ -43,6 +46,8 @@ class Passed:
     time_set_by: str
     """The budget that gave the call less time than its limits would have, if one did."""
     ask: Ask | None
+    view: View | None
+    """None for a tool that sees no files."""
 
     def describe_rights(self) -> tuple[str, ...]:
         lines = self.grant.describe()

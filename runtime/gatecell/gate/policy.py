@@ -7,7 +7,7 @@ from gatecell.config.base import within
 from gatecell.config.callers import Caller
 from gatecell.config.root import Config
 from gatecell.config.tools import Tier
-from gatecell.gate import budgets
+from gatecell.gate import budgets, builtins, files
 from gatecell.gate.arguments import canonical, parse
 from gatecell.gate.budgets import Paid
 from gatecell.gate.decision import Ask, Passed, Request
@@ -17,6 +17,7 @@ from gatecell.gate.scope import require_in_scope
 from gatecell.gate.state import RunState, Standing
 from gatecell.gate.tool import CompiledTool
 from gatecell.outcomes import Outcome
+from gatecell.workspace.access import Access
 
 _NOBODY = Caller()
 _NO_RUN = RunState()
@@ -37,6 +38,11 @@ class Policy:
             name: {tool: self.tools[tool] for tool in caller.tools}
             for name, caller in config.callers.items()
         }
+        self._access = {name: Access(caller.paths) for name, caller in config.callers.items()}
+
+    def access(self, caller: str) -> Access:
+        """For a caller that has tools."""
+        return self._access[caller]
 
     def caller(self, name: str) -> Caller:
         """A key whose name is not under `callers:` has the defaults, and so no tools."""
@@ -68,6 +74,10 @@ class Policy:
         arguments = tool.schema.check(parse(request.arguments))
         limits = lower(tool.limits, request.limits) if request.limits else tool.limits
 
+        view = files.view_for(spec.use, standing, request.inputs, self.access(request.caller))
+        if view and spec.paths:
+            arguments = files.resolve_paths(arguments, spec.paths, view, spec.sensitive)
+        builtins.check(spec.builtin, spec.packages, arguments)
         arguments, doubt = tool.validators.check(arguments)
         ask = Ask(Guardrail.VALIDATOR, doubt) if doubt else None
         argv = tool.argv.render(arguments) if tool.argv else None
@@ -80,7 +90,8 @@ class Policy:
             ask = Ask(Guardrail.RULE, reason) if reason else ask
 
         text = canonical(arguments)
-        digest = hashlib.sha256(f"{tool.name} {text} {request.limits}".encode()).hexdigest()[:32]
+        whole = f"{tool.name} {text} {request.limits} {request.inputs.digest}"
+        digest = hashlib.sha256(whole.encode()).hexdigest()[:32]
         time, time_set_by = budgets.require_room(caller, standing, tool, digest, paid)
         if time < limits.timeout:
             limits = limits.model_copy(update={"timeout": time})
@@ -91,7 +102,18 @@ class Policy:
             ask = ask or _BY_TIER
         asked = request.limits
         return Passed(
-            tool, arguments, text, digest, argv, grant, scopes, asked, limits, time_set_by, ask
+            tool,
+            arguments,
+            text,
+            digest,
+            argv,
+            grant,
+            scopes,
+            asked,
+            limits,
+            time_set_by,
+            ask,
+            view,
         )
 
 

@@ -1,7 +1,9 @@
 """What the gate knows of the past. These are stored as JSON: a new field needs a default."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from gatecell.workspace.tree import EMPTY, Tree
 
 Meter = Literal["steps", "time", "cost", "refusals"]
 METERS: tuple[Meter, ...] = ("steps", "time", "cost", "refusals")
@@ -44,6 +46,15 @@ class RunState(Account):
     last_result: str = ""
     repeats: int = 0
     """How many times in a row `last_call` has given `last_result`."""
+    origin: str = ""
+    """In a family of forks, the first run, which holds what they share."""
+
+    def with_own(self, member: "RunState") -> "RunState":
+        """This state, with the fields that `member` keeps to itself. A family shares all others."""
+        return replace(self, **{name: getattr(member, name) for name in _OWN})
+
+
+_OWN = ("id", "stopped", "failures", "last_call", "last_result", "repeats")
 
 
 @dataclass(slots=True)
@@ -53,6 +64,11 @@ class Standing:
     now: float
     caller: CallerState = field(default_factory=CallerState)
     run: RunState | None = None
+    tree: Tree = EMPTY
+    """The run's files. Offline, `workspace.tree.declared` makes one."""
+    snapshot: int = 0
+    version: str = ""
+    """Names that snapshot and no other, even after an expiry has started the numbers again."""
 
     @property
     def accounts(self) -> tuple[Account, ...]:

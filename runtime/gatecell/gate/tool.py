@@ -49,7 +49,8 @@ class CompiledTool:
     @cached_property
     def body_digest(self) -> str:
         """Changes when what the tool runs does."""
-        body = self.spec.model_dump_json(include={"builtin", "command", "python", "token"})
+        keys = {"builtin", "command", "python", "packages", "workspace", "token"}
+        body = self.spec.model_dump_json(include=keys)
         return hashlib.sha256(body.encode()).hexdigest()[:32]
 
     def rights(self, arguments: Mapping[str, Any]) -> tuple[Grant, tuple[str, ...]]:

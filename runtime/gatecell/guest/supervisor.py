@@ -5,8 +5,9 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import os
 
-from . import kernel, network, wire
+from . import changes, kernel, network, wire
 from .lanes import GUEST_SIDE, Lanes
+from .loading import Loader
 from .loop import Loop
 from .output import Output
 from .usage import Usage
@@ -39,6 +40,8 @@ class Supervisor:
         self._preload_output = b""
         self._status: int | None = None
         self._largest_process = 0
+        self._loader = Loader()
+        self._files_wanted = wire.NOTHING
 
         self._wakeups, wake = os.pipe()
         for fd in (stdin, stdout, stderr, self._wakeups, wake):
@@ -65,7 +68,10 @@ class Supervisor:
             self._collect_preload_output()
             _write_all(2, self._preload_output or b"the worker ended with status %d" % code)
             os._exit(1)
-        self._report(self._usage, code if code >= 0 else 128 - code)
+        self._report(self._usage, code)
+        if self._files_wanted:
+            self._return_files()
+        self._flush()
         # The engine can lose the last frames of a container that exits, so the server closes first.
         while os.read(0, wire.MAX_PAYLOAD):
             pass
@@ -75,14 +81,25 @@ class Supervisor:
         for output in self._outputs:
             output.finish()
         numbers = wire.pack(
-            code,
+            code if code >= 0 else 128 - code,
             usage.cpu_microseconds(),
             usage.peak_memory() or self._largest_process,
             usage.throttled_periods(),
-            usage.caps_hit() if code else 0,
+            (usage.caps_hit() if code else 0) | wire.KILLED * (code < 0),
         )
         self._send(wire.frame(wire.EXIT, 0, numbers))
-        self._flush()
+
+    def _return_files(self) -> None:
+        if self._loader.watch or not changes.is_empty():
+            self._flush()  # The call's rights end with the report, not with the scan.
+            pending = bytearray()
+            for piece in changes.stream(self._loader, self._files_wanted):
+                pending += piece
+                if len(pending) >= wire.MAX_PAYLOAD // 2:
+                    self._send(wire.frames(wire.CHANGES, 0, bytes(pending)))
+                    pending.clear()
+            self._send(wire.frames(wire.CHANGES, 0, bytes(pending)))
+        self._send(wire.frame(wire.CHANGES))
 
     def _send(self, frame: bytes) -> None:
         """Small frames of one turn go out together: each write wakes three processes."""
@@ -120,9 +137,16 @@ class Supervisor:
             if kind == wire.JOB:
                 self._pass_job(payload)
             elif kind == wire.START:
-                self._start(*wire.unpack(payload, 2))
+                self._start(*wire.unpack(payload, 3))
             elif kind == wire.STOP:
+                self._files_wanted = wire.NOTHING
                 self._kill_all()
+            elif kind == wire.LOAD:
+                self._loader.feed(payload)
+            elif kind == wire.MARK:
+                if lane == wire.LAST:
+                    self._loader.settle()
+                self._send(wire.frame(wire.LOADED, 0, wire.pack(self._loader.error)))
             else:
                 self._lanes.receive(kind, lane, payload)
 
@@ -132,7 +156,10 @@ class Supervisor:
         except BrokenPipeError:
             return  # The job did not fit in memory, which the report will say.
 
-    def _start(self, output_limit: int, proxy: int) -> None:
+    def _start(self, output_limit: int, proxy: int, files_wanted: int) -> None:
+        self._files_wanted = files_wanted
+        if files_wanted and self._loader.watch:
+            self._loader.watch.follow(self._loop)
         if proxy:
             self._relay = network.Relay(self._loop, self._lanes)
         if self._stdin is not None:

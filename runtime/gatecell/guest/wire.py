@@ -11,7 +11,7 @@ MAX_PAYLOAD = 128 * 1024
 
 # From the server.
 JOB = 1  # A piece of the marshalled job, which only the worker decodes.
-START = 2  # Numbers: the output limit, and whether to listen as a proxy.
+START = 2  # Numbers: the output limit, whether to listen as a proxy, and which files to return.
 STOP = 3  # Kill the tool and report.
 
 # From the guest. Output frames carry the descriptor, 1 or 2, in place of a lane.
@@ -27,6 +27,18 @@ CREDIT = 10  # Number: further bytes that the other side may send.
 END = 11  # No more data in this direction.
 CLOSE = 12  # The sender is done with the lane in both directions.
 
+# Files, as a stream of `records`: from the server before START, and from the guest after EXIT.
+LOAD = 13
+MARK = 14  # Asks for LOADED. With LAST in place of a lane, it ends a load.
+LOADED = 15  # Number: an errno, or 0.
+CHANGES = 16  # An empty one ends them.
+LAST = 1
+
+# Which files to return.
+NOTHING = 0
+EVERYTHING = 1
+ARTIFACTS = 2
+
 # Purposes of a lane.
 STDIN = 1
 PROXY = 2
@@ -35,6 +47,7 @@ PROXY = 2
 HIT_MEMORY = 1
 HIT_PIDS = 2
 HIT_DISK = 4
+KILLED = 8  # No cap: a signal ended the tool.
 
 
 class Malformed(Exception):
@@ -75,7 +88,7 @@ class Decoder:
         while len(data) - at >= HEADER:
             header = int.from_bytes(data[at : at + HEADER], "big")
             kind, lane, length = header >> 64, header >> 32 & 0xFFFFFFFF, header & 0xFFFFFFFF
-            if not JOB <= kind <= CLOSE:
+            if not JOB <= kind <= CHANGES:
                 raise Malformed(f"a frame of unknown kind {kind}")
             if length > MAX_PAYLOAD:
                 raise Malformed(f"a frame of {length} bytes")

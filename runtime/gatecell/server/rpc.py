@@ -17,11 +17,14 @@ from gatecell.config.server import Tls
 from gatecell.errors import GatecellError
 from gatecell.server.oversight import OversightDoor
 from gatecell.server.runtime import RuntimeDoor
+from gatecell.server.workspaces import WorkspacesDoor
 from gatecell.v1.oversight_pb2_grpc import add_OversightServicer_to_server
 from gatecell.v1.runtime_pb2_grpc import add_RuntimeServicer_to_server
 from gatecell.v1.statuses import MAX_REQUEST
+from gatecell.v1.workspaces_pb2_grpc import add_WorkspacesServicer_to_server
 
 _RUNTIME, _OVERSIGHT = "gatecell.v1.Runtime", "gatecell.v1.Oversight"
+_WORKSPACES = "gatecell.v1.Workspaces"
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST),
     # By default a second server would share the port, and take half the calls, unnoticed.
@@ -42,11 +45,13 @@ async def serving(service: Service, address: Address) -> AsyncIterator[Address]:
     server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
     add_RuntimeServicer_to_server(RuntimeDoor(service), server)
     add_OversightServicer_to_server(OversightDoor(service), server)
+    add_WorkspacesServicer_to_server(WorkspacesDoor(service), server)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    names = (_RUNTIME, _OVERSIGHT, health.SERVICE_NAME, reflection.SERVICE_NAME)
+    names = (_RUNTIME, _OVERSIGHT, _WORKSPACES, health.SERVICE_NAME, reflection.SERVICE_NAME)
     reflection.enable_server_reflection(names, server)
     address = _bind(server, address, settings.tls)
     await checks.set(_OVERSIGHT, health_pb2.HealthCheckResponse.SERVING)
+    await checks.set(_WORKSPACES, health_pb2.HealthCheckResponse.SERVING)
     reporting = asyncio.create_task(_report_health(service, checks))
     await server.start()
     try:

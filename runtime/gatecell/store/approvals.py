@@ -20,6 +20,8 @@ class ApprovalRow:
     limits: str
     reviewer: str | None = None
     modified: bool = False
+    files: bytes | None = None
+    """The call's input files, as an `ExecuteRequest` that holds nothing else."""
 
 
 _THIS = approvals.c.call == bindparam("call")

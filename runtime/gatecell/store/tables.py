@@ -84,6 +84,31 @@ approvals = Table(
     Column("limits", Text, nullable=False),
     Column("shown", LargeBinary, nullable=False),
     Column("arguments", Text, nullable=False),
+    Column("files", LargeBinary),
+)
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("head", BigInteger, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("pack", BigInteger, nullable=False),
+    Column("stored", BigInteger, nullable=False),
+    Column("recorded", BigInteger, nullable=False),
+    Column("inherited", Text, nullable=False),
+    Column("dropped", Double),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("summary", LargeBinary, nullable=False),
+    Column("delta", LargeBinary, nullable=False),
 )
 
 audit = Table(

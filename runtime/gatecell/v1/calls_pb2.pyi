@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from gatecell.v1 import files_pb2 as _files_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -138,6 +139,7 @@ class CallResult(_message.Message):
     MODIFIED_ARGUMENTS_FIELD_NUMBER: _builtins.int
     EGRESS_REFUSALS_FIELD_NUMBER: _builtins.int
     REQUESTS_SENT_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call's id, as in the audit log and the server's log."""
     tool: _builtins.str
@@ -180,6 +182,10 @@ class CallResult(_message.Message):
     def egress_refusals(self) -> _containers.RepeatedCompositeFieldContainer[Global___EgressRefusal]:
         """The tool's requests that did not go through: the first 20 distinct ones."""
 
+    @_builtins.property
+    def files(self) -> _files_pb2.FileReport:
+        """What the call did to files. Absent if there is nothing to say."""
+
     def __init__(
         self,
         *,
@@ -202,10 +208,11 @@ class CallResult(_message.Message):
         modified_arguments: _builtins.str = ...,
         egress_refusals: _abc.Iterable[Global___EgressRefusal] | None = ...,
         requests_sent: _builtins.int = ...,
+        files: _files_pb2.FileReport | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "exit_code", b"exit_code"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "exit_code", b"exit_code", "files", b"files"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "egress_refusals", b"egress_refusals", "exit_code", b"exit_code", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "requests_sent", b"requests_sent", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "egress_refusals", b"egress_refusals", "exit_code", b"exit_code", "files", b"files", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "requests_sent", b"requests_sent", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

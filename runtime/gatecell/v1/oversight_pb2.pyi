@@ -40,6 +40,8 @@ class Approval(_message.Message):
     EXPIRES_FIELD_NUMBER: _builtins.int
     BINDING_FIELD_NUMBER: _builtins.int
     RECENT_CALLS_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    INPUT_FILES_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call's id."""
     caller: _builtins.str
@@ -65,7 +67,11 @@ class Approval(_message.Message):
     expires: _builtins.float
     """When silence becomes a denial, in seconds since the Unix epoch."""
     binding: _builtins.str
-    """A digest of the arguments, body, image and grant. Approve must send it back. Empty in lists."""
+    """A digest of arguments, body, image, grant and files. Approve must send it back. Empty in lists."""
+    snapshot: _builtins.int
+    """The snapshot of the run's workspace that the tool would see, if it sees one. Should the
+    workspace move on before the tool starts, a person is asked again.
+    """
     @_builtins.property
     def grant(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the call could reach and with which credentials, one right each. Empty in lists."""
@@ -73,6 +79,10 @@ class Approval(_message.Message):
     @_builtins.property
     def recent_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecentCall]:
         """The run's calls before this one, oldest first. Empty in lists."""
+
+    @_builtins.property
+    def input_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The path, size and SHA-256 of each file that was sent with the call."""
 
     def __init__(
         self,
@@ -92,12 +102,16 @@ class Approval(_message.Message):
         expires: _builtins.float = ...,
         binding: _builtins.str = ...,
         recent_calls: _abc.Iterable[Global___RecentCall] | None = ...,
+        snapshot: _builtins.int | None = ...,
+        input_files: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "asked", b"asked", "binding", b"binding", "body", b"body", "call_id", b"call_id", "caller", b"caller", "expires", b"expires", "grant", b"grant", "image", b"image", "preview", b"preview", "reason", b"reason", "recent_calls", b"recent_calls", "run_id", b"run_id", "subject", b"subject", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot", "arguments", b"arguments", "asked", b"asked", "binding", b"binding", "body", b"body", "call_id", b"call_id", "caller", b"caller", "expires", b"expires", "grant", b"grant", "image", b"image", "input_files", b"input_files", "preview", b"preview", "reason", b"reason", "recent_calls", b"recent_calls", "run_id", b"run_id", "snapshot", b"snapshot", "subject", b"subject", "tool", b"tool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__snapshot: _TypeAlias = _typing.Literal["snapshot"]  # noqa: Y015
+    _WhichOneofArgType__snapshot: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__snapshot) -> _WhichOneofReturnType__snapshot | None: ...
 
 Global___Approval: _TypeAlias = Approval  # noqa: Y015
 

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from gatecell.v1 import calls_pb2 as _calls_pb2
+from gatecell.v1 import files_pb2 as _files_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -96,6 +97,7 @@ class ExecuteRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
     APPROVAL_WAIT_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     tool: _builtins.str
     """The tool's name."""
     arguments: _builtins.str
@@ -112,6 +114,10 @@ class ExecuteRequest(_message.Message):
     def limits(self) -> Global___Limits:
         """Lower caps than the profile's."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.InputFile]:
+        """Files for this call alone, laid over the workspace. One that the tool changes is kept."""
+
     def __init__(
         self,
         *,
@@ -121,10 +127,11 @@ class ExecuteRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         limits: Global___Limits | None = ...,
         approval_wait: _builtins.float = ...,
+        files: _abc.Iterable[_files_pb2.InputFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_wait", b"approval_wait", "arguments", b"arguments", "idempotency_key", b"idempotency_key", "limits", b"limits", "run_id", b"run_id", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval_wait", b"approval_wait", "arguments", b"arguments", "files", b"files", "idempotency_key", b"idempotency_key", "limits", b"limits", "run_id", b"run_id", "tool", b"tool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,4 +1,4 @@
-"""Format 1: keys, callers, runs, calls, approvals and the audit log."""
+"""Format 1: keys, callers, runs, calls, approvals, workspaces and the audit log."""
 
 import secrets
 
@@ -61,6 +61,27 @@ def upgrade() -> None:
         sa.Column("limits", sa.Text, nullable=False),
         sa.Column("shown", sa.LargeBinary, nullable=False),
         sa.Column("arguments", sa.Text, nullable=False),
+        sa.Column("files", sa.LargeBinary),
+    )
+    op.create_table(
+        "workspaces",
+        sa.Column("caller", sa.Text, primary_key=True),
+        sa.Column("run", sa.Text, primary_key=True),
+        sa.Column("head", sa.BigInteger, nullable=False),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("pack", sa.BigInteger, nullable=False),
+        sa.Column("stored", sa.BigInteger, nullable=False),
+        sa.Column("recorded", sa.BigInteger, nullable=False),
+        sa.Column("inherited", sa.Text, nullable=False),
+        sa.Column("dropped", sa.Double),
+    )
+    op.create_table(
+        "snapshots",
+        sa.Column("caller", sa.Text, primary_key=True),
+        sa.Column("run", sa.Text, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("summary", sa.LargeBinary, nullable=False),
+        sa.Column("delta", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "audit",

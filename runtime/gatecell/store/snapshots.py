@@ -1,0 +1,115 @@
+"""Workspaces and their snapshots. What a delta means belongs to `workspace.history`."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from gatecell.store.tables import runs, snapshots, workspaces
+from gatecell.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class WorkspaceRow:
+    caller: str
+    run: str
+    head: int = 0
+    """The number of the latest snapshot."""
+    version: str = ""
+    """Random and new with each snapshot, so it names one even after a rollback or an expiry."""
+    pack: int = 0
+    stored: int = 0
+    """How much of `pack` is in use."""
+    recorded: int = 0
+    """The size of all its deltas together."""
+    inherited: str = ""
+    """The packs of the runs that it was forked from, with spaces between."""
+    dropped: float | None = None
+    """When its files were dropped, until a call has said so or new files have come."""
+
+
+_CALLER, _RUN = bindparam("caller"), bindparam("run")
+_THIS = (workspaces.c.caller == _CALLER) & (workspaces.c.run == _RUN)
+_OF_THIS = (snapshots.c.caller == _CALLER) & (snapshots.c.run == _RUN)
+_UP_TO = _OF_THIS & (snapshots.c.number <= bindparam("last"))
+_GET = select(*(workspaces.c[field.name] for field in fields(WorkspaceRow))).where(_THIS)
+_PUT, _REMOVE = insert(workspaces), delete(workspaces).where(_THIS)
+_ADD, _REMOVE_ALL = insert(snapshots), delete(snapshots).where(_OF_THIS)
+_DELTAS = select(snapshots.c.delta).where(_UP_TO).order_by(snapshots.c.number)
+_SUMMARIES = select(snapshots.c.summary).where(_UP_TO).order_by(snapshots.c.number)
+_COPIED = ("caller", "number", "summary", "delta")
+_COPY = insert(snapshots).from_select(
+    ["run", *_COPIED],
+    select(bindparam("to"), *(snapshots.c[name] for name in _COPIED)).where(_UP_TO),
+)
+_DROP = (
+    update(workspaces)
+    .where(workspaces.c.caller == bindparam("of"), workspaces.c.run == bindparam("id"))
+    .values(
+        head=0, version="", pack=0, stored=0, recorded=0, inherited="", dropped=bindparam("now")
+    )
+)
+_PACKS = select(workspaces.c.pack, workspaces.c.inherited).where(workspaces.c.head > 0)
+_IDLE = (
+    select(workspaces.c.caller, workspaces.c.run)
+    .join(runs, (runs.c.caller == workspaces.c.caller) & (runs.c.id == workspaces.c.run))
+    .where(workspaces.c.head > 0, runs.c.used < bindparam("since"))
+    .limit(100)
+)
+
+
+def get(tx: Transaction, caller: str, run: str) -> WorkspaceRow:
+    """A run that never had files has an empty row."""
+    return WorkspaceRow(*(tx.one(_GET, caller=caller, run=run) or (caller, run)))
+
+
+def add(tx: Transaction, row: WorkspaceRow, summary: bytes, delta: bytes) -> None:
+    """Saves `row` together with the snapshot that is its head."""
+    tx.execute(_REMOVE, vars(row))
+    tx.execute(_PUT, vars(row))
+    tx.execute(_ADD, {**vars(row), "number": row.head, "summary": summary, "delta": delta})
+
+
+def deltas(tx: Transaction, row: WorkspaceRow, last: int) -> list[bytes]:
+    return [delta for (delta,) in tx.all(_DELTAS, caller=row.caller, run=row.run, last=last)]
+
+
+def summaries(tx: Transaction, row: WorkspaceRow, last: int) -> list[bytes]:
+    return [found for (found,) in tx.all(_SUMMARIES, caller=row.caller, run=row.run, last=last)]
+
+
+def copy(tx: Transaction, row: WorkspaceRow, last: int, to: str) -> None:
+    tx.execute(_COPY, {"caller": row.caller, "run": row.run, "last": last, "to": to})
+
+
+def drop(tx: Transaction, caller: str, run: str) -> None:
+    """Drops a run's files, and leaves a mark that says so. Its pack goes at the next collection."""
+    tx.execute(_REMOVE_ALL, {"caller": caller, "run": run})
+    tx.execute(_DROP, {"of": caller, "id": run, "now": tx.now})
+
+
+def take_mark(tx: Transaction, caller: str, run: str) -> bool:
+    """Whether the run's files were dropped and nobody has been told. It answers yes once."""
+    if marked := get(tx, caller, run).dropped is not None:
+        tx.execute(_REMOVE, {"caller": caller, "run": run})
+    return marked
+
+
+def forget(tx: Transaction, caller: str, run: str) -> set[int]:
+    """As `drop`, and leaves no mark. Returns the packs that it used, which forks may still use."""
+    row = get(tx, caller, run)
+    for statement in (_REMOVE_ALL, _REMOVE):
+        tx.execute(statement, {"caller": caller, "run": run})
+    return _packs(row.pack, row.inherited)
+
+
+def idle(tx: Transaction, since: float) -> list[tuple[str, str]]:
+    """Caller and run of some workspaces whose runs were last used before `since`."""
+    return [(caller, run) for caller, run in tx.all(_IDLE, since=since)]
+
+
+def packs_in_use(tx: Transaction) -> set[int]:
+    return {pack for own, inherited in tx.all(_PACKS) for pack in _packs(own, inherited)}
+
+
+def _packs(own: int, inherited: str) -> set[int]:
+    return {own, *map(int, inherited.split())}
