@@ -22,6 +22,7 @@ TOOLS = {
     "refund": tool("write", rules=RULES, price=1),
     "login": tool(sensitive=["note"]),
     "broken": tool(command=["false"]),
+    "read": {"builtin": "read_file", "tier": "read", "profile": "python"},
     "mail": tool("consequential"),
 }
 BUDGET = {"steps": 4, "cost": 3, "refusals": 3, "retries": 2}

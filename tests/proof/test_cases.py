@@ -30,6 +30,14 @@ def test_cases_give_the_gate_their_subject_scope_and_spend(failures):
     )
 
 
+def test_cases_declare_files_and_links(failures):
+    call = "tool: read, arguments: {path: notes}"
+    assert not failures(
+        f"{call}, run: {{files: [a.txt], links: {{notes: a.txt}}}}, expect: allowed",
+        f"{call}, run: {{links: {{notes: /etc/passwd}}}}, expect: blocked, guardrail: validator",
+    )
+
+
 @pytest.mark.parametrize(
     ("expectation", "said"),
     [
@@ -51,6 +59,8 @@ def test_a_mismatch_is_named_with_its_line(failures, expectation, said):
     [
         ("tool: mail, expect: blocked, caller: agnet", "did you mean 'agent'"),
         ("tool: mail, expect: blocked, gardrail: tier", "did you mean 'guardrail'"),
+        ("tool: mail, expect: invalid, run: {files: [a, a/b]}", "no folder"),
+        ("tool: mail, expect: invalid, run: {files: [./a]}", "plain relative path"),
         ("tool: mail, expect: ok", "'allowed'"),
         ("tool: mail, expect: invalid, arguments: {day: 2027-01-01}", "dates in quotes"),
         ("tool: mail, expect: invalid, run: {scope: {tickets: [true]}}", "strings and numbers"),

@@ -13,7 +13,12 @@ from gatecell.store.database import Store
 from tests.harness import Server
 from tests.proof import desk
 
-NOT_REPLAYABLE = {"arguments masked": 1, "arguments cut": 1, "refused before the gate": 1}
+NOT_REPLAYABLE = {
+    "arguments masked": 1,
+    "arguments cut": 1,
+    "refused before the gate": 1,
+    "files unknown": 1,
+}
 
 
 def work(agent, admin):
@@ -45,6 +50,17 @@ def work(agent, admin):
     admin.extend_run("agent", "costly")
     expect("ok", "costly", "refund", 2)
 
+    def run(outcome, run, tool, **arguments):
+        result = agent.execute(tool, arguments, run_id=run)
+        assert result.outcome == outcome, result.message
+
+    for _ in range(3):  # No repeat, since each changes the workspace.
+        run("ok", "files", "run_shell", command="echo >> log; ln -sfn /etc/passwd out")
+    run("blocked", "files", "read", path="out")
+    agent.workspace("files").fork("fork")
+    expect("ok", "fork", "refund", 1)
+    expect("over_budget", "files", "refund", 1)
+
     assert agent.execute("login", {"id": 1, "note": "secret"}).outcome == "ok"
     assert agent.execute("missing", {"text": "x" * 2000}).outcome == "blocked"
     expect("blocked", None, "missing", 1, idempotency_key="k")
@@ -75,13 +91,13 @@ def replay(tmp_path):
 def test_the_same_config_decides_nothing_differently(logs, replay):
     counts, differences = replay(logs[0], desk.settings())
     assert differences == []
-    assert (counts.same, counts.not_replayable, counts.partial) == (17, NOT_REPLAYABLE, False)
+    assert (counts.same, counts.not_replayable, counts.partial) == (22, NOT_REPLAYABLE, False)
 
 
 def test_erased_calls_are_not_counted_as_the_same(logs, replay):
     counts, differences = replay(logs[1], desk.settings())
     assert differences == []
-    assert (counts.same, counts.not_replayable) == (10, NOT_REPLAYABLE | {"erased": 7})
+    assert (counts.same, counts.not_replayable) == (15, NOT_REPLAYABLE | {"erased": 7})
 
 
 def test_a_log_that_starts_anywhere_shows_no_false_difference(logs, replay):

@@ -122,7 +122,7 @@ def verify(
         report = verification.verify(records, trusted, kept)
     if not report.records and not report.faults:
         raise GatecellError(f"{file or state} holds no audit record.")
-    audit_lines.print_report(report, bool(trusted), len({(seal.chain, seal.seq) for seal in kept}))
+    audit_lines.print_report(report, bool(trusted), len(kept))
     if report.faults:
         raise typer.Exit(1)
 
@@ -151,9 +151,12 @@ def erase(
     ] = True,
     state: State = STATE,
 ) -> None:
-    """Erase one subject's runs, calls and record payloads, for good."""
+    """Erase one subject's runs, calls, files and record payloads, for good."""
+    from gatecell.workspace.packs import FOLDER, Packs
+
     with _opened(state) as store:
         erased = asyncio.run(erasure.erase(store, AuditKey(state).signer, subject))
+        Packs(state / FOLDER).remove(erased.packs)
         if compact:
             compaction.compact(store)
         else:

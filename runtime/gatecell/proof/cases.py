@@ -4,13 +4,14 @@ import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter
+from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter, model_validator
 
 from gatecell.config.base import Mistake, Section, suggest, within
 from gatecell.config.document import ConfigError, Document
 from gatecell.config.root import require
+from gatecell.errors import BadRequest
 from gatecell.gate import budgets
 from gatecell.gate.decision import Passed, Request
 from gatecell.gate.policy import Policy
@@ -18,6 +19,7 @@ from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.state import METERS, RunState, ScopeValue, Standing
 from gatecell.proof.verdict import Verdict
 from gatecell.units import parse_duration
+from gatecell.workspace.tree import declared
 
 _OBJECT = TypeAdapter(dict[str, JsonValue])
 
@@ -49,6 +51,21 @@ class Run(Section):
     subject: str = ""
     scope: dict[str, list[Annotated[ScopeValue, BeforeValidator(_scope_value)]]] = {}
     spent: Spent = Spent()
+    files: tuple[str, ...] = ()
+    """Names in the workspace; a folder ends with `/`."""
+    links: dict[str, str] = {}
+    """Symbolic links, with their targets."""
+
+    @model_validator(mode="after")
+    def _files_fit_together(self) -> Self:
+        for name in (*self.files, *self.links):
+            if {"", ".", ".."}.intersection(name.removesuffix("/").split("/")):
+                raise Mistake(f"write {name!r} as a plain relative path, like src/app.py")
+        try:
+            declared(self.files, self.links)
+        except BadRequest as error:
+            raise Mistake(str(error), "files") from None
+        return self
 
 
 class Call(Section):
@@ -65,6 +82,7 @@ class Call(Section):
         if run := self.run:
             standing.run = RunState(id=run.id, subject=run.subject, scope=run.scope)
             standing.run.spent = {meter: getattr(run.spent, meter) for meter in METERS}
+            standing.tree = declared(run.files, run.links)
         return standing
 
     def caller_in(self, policy: Policy) -> str:

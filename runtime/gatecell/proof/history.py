@@ -1,5 +1,6 @@
 """Rebuilds the state of runs and callers from audit records, with the gate's own accounting."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,6 +29,10 @@ class History:
         self._policy = policy
         self._callers: dict[str, CallerState] = {}
         self._runs: dict[tuple[str, str], RunState] = {}
+        self._families: dict[tuple[str, str], RunState] = {}
+        """Of each family of forks, the member that was used last, and so has what they share."""
+        self.with_files: set[tuple[str, str]] = set()
+        """The runs whose workspace has changed. The log does not say what it holds."""
 
     def standing(self, record: Record) -> Standing:
         """A change to the run counts at once; one to the caller counts after `keep`."""
@@ -36,9 +41,8 @@ class History:
         budgets.turn_the_hour(standing.caller, standing.now)
         # An erased run is gone from the store, so a later run with its id starts anew.
         if run and record["payload"] is not None:
-            standing.run = self._runs.get((name, run)) or RunState(id=run)
+            standing.run = self._run(name, run)
             standing.run.subject = record["subject"] or standing.run.subject
-            self._runs[name, run] = standing.run
         return standing
 
     def keep(self, record: Record, standing: Standing) -> None:
@@ -66,9 +70,13 @@ class History:
                 budgets.charge(standing, "cost", -call.tool.spec.price)
         if call.tool and outcome is Outcome.DENIED:
             self.refuse(record["caller"], standing, None)
+        if standing.run and facts.get("changed"):
+            self._files_changed(record["caller"], standing.run)
         self.keep(record, standing)
 
     def change_run(self, record: Record, facts: dict[str, Any]) -> None:
+        if record["outcome"] == "forked":
+            self._fork(record["caller"], facts["parent"], record["run"])
         standing, action = self.standing(record), record["outcome"]
         run, caller = standing.run, self._policy.caller(record["caller"])
         if action in ("stopped", "resumed"):
@@ -84,5 +92,25 @@ class History:
                 budgets.renew(caller, run, standing.now)
             elif action == "extended":
                 budgets.extend(caller, run, facts["added"], standing.now)
+            elif "snapshot" in facts:
+                self._files_changed(record["caller"], run)
             return
         self.keep(record, standing)
+
+    def _run(self, caller: str, name: str) -> RunState:
+        run = self._runs.get((caller, name)) or RunState(id=name)
+        if run.origin:
+            family = caller, run.origin
+            run = self._families[family] = self._families[family].with_own(run)
+        self._runs[caller, name] = run
+        return run
+
+    def _fork(self, caller: str, source: str, name: str) -> None:
+        parent = self._run(caller, source)
+        parent.origin = parent.origin or source
+        self._families[caller, parent.origin] = parent
+        self._runs[caller, name] = replace(deepcopy(parent), id=name)
+
+    def _files_changed(self, caller: str, run: RunState) -> None:
+        budgets.note_progress(run)
+        self.with_files.add((caller, run.id))

@@ -25,6 +25,8 @@ from gatecell.store.audit.reading import Record
 
 _ADMITTED = (ALLOWED, Outcome.NEEDS_APPROVAL)
 _BY_HISTORY = {Guardrail.RUN, Guardrail.SCOPE, Guardrail.BUDGET}
+_READ_FOLDERS = ("list_files", "search_files")
+"""A folder may be read if it holds a file that may."""
 
 
 class Difference(NamedTuple):
@@ -83,9 +85,8 @@ class Replay:
         if not obstacle:
             decision = self._policy.decide(_request(record, facts), standing)
             difference = _compare(record, facts, was, decision)
-            if difference and self._lacks_history(difference):
-                obstacle = "earlier records missing"
-            else:
+            obstacle = self._doubt(difference) if difference else ""
+            if not obstacle:
                 self.same += not difference
                 self._charge(record, standing, was, decision)
                 return difference
@@ -114,7 +115,7 @@ class Replay:
                 call.digest, timeout = decision.digest, decision.limits.timeout
             else:
                 difference = Difference(record, facts["arguments"], was, Verdict.of(decision))
-                if not self._lacks_history(difference):
+                if not self._doubt(difference):
                     call.tool = None
                     return difference
         self._history.start(standing, call, timeout)
@@ -149,6 +150,23 @@ class Replay:
         elif facts:
             self._history.refuse(record["caller"], standing, _as_refusal(facts, standing, was))
 
+    def _doubt(self, difference: Difference) -> str:
+        """What the export lacks that could cause the difference, in place of the config."""
+        if self._lacks_history(difference):
+            return "earlier records missing"
+        return "files unknown" if self._depends_on_files(difference) else ""
+
+    def _depends_on_files(self, difference: Difference) -> bool:
+        """A path that passed is recorded with no link in it; one that was refused is not."""
+        record = difference.record
+        tool = self._policy.tools.get(record["tool"])
+        if not (tool and tool.spec.paths):
+            return False
+        if self.partial or (record["caller"], record["run"]) in self._history.with_files:
+            by_content = tool.spec.builtin in _READ_FOLDERS and difference.now.guardrail
+            return Guardrail.VALIDATOR in (difference.was.guardrail, by_content)
+        return False
+
     def _lacks_history(self, difference: Difference) -> bool:
         """Whether the difference may come from what the run did before the export starts."""
         record = difference.record
@@ -165,6 +183,8 @@ class Replay:
             return "erased"
         if MASK in facts["arguments"]:
             return "arguments masked"
+        if "inputs" in facts:
+            return "files unknown"
         if facts.get("arguments_cut"):
             return "arguments cut"
         if facts.get("guardrail") == Guardrail.IDEMPOTENCY or facts.get("budget") == "pending":

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from gatecell.errors import Conflict
-from gatecell.store import runs
+from gatecell.store import runs, snapshots
 from gatecell.store.audit.erasure import erase
 from gatecell.store.compaction import compact
 
@@ -60,3 +60,16 @@ async def test_copies_that_sqlite_left_behind_as_rows_grew_go_too(log):
         await erase(log.store, log.key.signer, subject)
     compact(log.store)
     assert list(filter(log.files_hold, subjects)) == subjects[1::2]
+
+
+async def test_a_subjects_workspaces_go_but_not_content_that_another_run_uses(log):
+    for run, subject, pack, inherited in [
+        ("a", ANN, 1, ""),
+        ("b", ANN, 2, ""),
+        ("c", "bob", 3, "2"),
+    ]:
+        await log.add(run=run, subject=subject)
+        row = snapshots.WorkspaceRow("agent", run, head=1, pack=pack, inherited=inherited)
+        await log.store.write(lambda tx, row=row: snapshots.add(tx, row, b"", b""))
+    assert (await erase(log.store, log.key.signer, ANN)).packs == {1}
+    assert log.sql("SELECT run FROM snapshots UNION SELECT run FROM workspaces") == [("c",)]

@@ -6,13 +6,14 @@ A run's own row goes last: an erasure that was cut short is finished by starting
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from sqlalchemy import bindparam, delete, func, null, select, union, update
+from sqlalchemy import Text, bindparam, delete, func, null, select, union, update
 
 from gatecell.errors import Conflict
+from gatecell.store import snapshots
 from gatecell.store.audit import seals
 from gatecell.store.audit.chain import Kind
 from gatecell.store.audit.reading import take
@@ -24,7 +25,7 @@ from gatecell.store.transaction import Transaction
 _PAUSE = 0.01
 """Between batches; longer than a server waits before it tries the lock again."""
 
-_CALLER, _RUN, _SUBJECT = bindparam("caller"), bindparam("run"), bindparam("subject")
+_CALLER, _RUN, _SUBJECT = (bindparam(name, type_=Text) for name in ("caller", "run", "subject"))
 _RUNS = union(
     select(runs.c.caller, runs.c.id).where(runs.c.subject == _SUBJECT),
     select(audit.c.caller, audit.c.run).where(audit.c.subject == _SUBJECT),
@@ -53,12 +54,15 @@ class Erased:
     """Caller and id of each."""
     records: int = 0
     calls: int = 0
+    packs: set[int] = field(default_factory=set)
+    """The workspace content that only these runs used, which is kept outside the database."""
 
 
 async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str) -> Erased:
     """Raises Conflict if one of the subject's calls has not ended. `compact` must follow."""
     with store.reading() as tx:
         erased = Erased([(caller, run) for caller, run in tx.all(_RUNS, subject=subject)])
+        packs = snapshots.packs_in_use(tx)
     theirs = set(erased.runs)
     for caller, run in erased.runs:
         after: int | None = 0
@@ -68,6 +72,8 @@ async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str
             erased.records += records
             erased.calls += ended
             await asyncio.sleep(_PAUSE)
+    with store.reading() as tx:
+        erased.packs = packs - snapshots.packs_in_use(tx)
     return erased
 
 
@@ -96,9 +102,6 @@ def _erase_some(
         tx.execute(DELETE_CALL, {"id": call["id"]})
     if more or more_calls:
         return after, len(records), len(ended)
-    _forget_run(tx, run)
-    return None, len(records), len(ended)
-
-
-def _forget_run(tx: Transaction, run: dict[str, str]) -> None:
+    snapshots.forget(tx, **run)
     tx.execute(_DELETE_RUN, run)
+    return None, len(records), len(ended)

@@ -67,14 +67,13 @@ class _Chain:
         """The first record, until a retention record accounts for those before it."""
         self._blank: defaultdict[int, int] = defaultdict(int)
         """Records with no payload that no erasure has covered yet, as one bit each."""
-        self._expected: defaultdict[int, set[str]] = defaultdict(set)
+        self._expected: defaultdict[int, list[Seal]] = defaultdict(list)
         self._first_use: dict[str, int] = {}
         self._vouches: defaultdict[str, set[str]] = defaultdict(set)
         self._retired: set[str] = set()
 
     def expect(self, checkpoint: Seal) -> None:
-        self._expected[checkpoint.seq].add(checkpoint.hash)
-        self._first_use.setdefault(checkpoint.key, checkpoint.seq)
+        self._expected[checkpoint.seq].append(checkpoint)
 
     def add(self, record: Record) -> None:
         self._report.records += 1
@@ -88,8 +87,10 @@ class _Chain:
         if record["kind"] in SEALED:
             self._check_seal(seq, record)
         self._seq, self._hash = seq, record["hash"]
-        if hashes := self._expected.pop(seq, None):
-            self._report.matched += self._confirm(hashes == {self._hash}, "the given checkpoint")
+        for checkpoint in self._expected.pop(seq, ()):
+            self._first_use.setdefault(checkpoint.key, seq)
+            agrees = checkpoint.hash == self._hash
+            self._report.matched += self._confirm(agrees, "the given checkpoint")
 
     def finish(self, trusted: Collection[str]) -> list[Fault]:
         late = []
@@ -140,7 +141,7 @@ class _Chain:
             return
         if seal.key in self._retired:
             self._fault(seq, "it is signed by a key that had been replaced")
-        self._first_use[seal.key] = min(seq, self._first_use.get(seal.key, seq))
+        self._first_use.setdefault(seal.key, seq)
         fits = (seal.chain, seal.seq, seal.hash) == (self._name, self._seq, self._hash)
         if record is self._loose_start or self._confirm(fits, f"the signature in record {seq}"):
             self._sealed = seq
