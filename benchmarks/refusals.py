@@ -63,6 +63,9 @@ def measure(options: Options) -> Iterator[Figure]:
         yield Figure(f"{name}, CPU time a call", statistics.median(r.cpu for r in side), "µs")
     share = statistics.median(ours.rate / theirs.rate for ours, theirs in pairs)
     yield Figure("share of the echo server's rate", 100 * share, "%", at_least=100 / 3)
+    # On few cores the client limits both rates, which flatters the slower server.
+    share = statistics.median(theirs.cpu / ours.cpu for ours, theirs in pairs)
+    yield Figure("the same, by the servers' CPU time", 100 * share, "%", at_least=100 / 3)
 
 
 async def _load(address: str, pid: int, key: str) -> Round:
