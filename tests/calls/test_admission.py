@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import docker.errors
 import pytest
 
 from gatecell.cells import engine
@@ -113,8 +114,6 @@ def test_the_decision_is_stored_while_the_tool_runs_and_names_its_config(server)
 
 
 def test_no_tool_starts_while_the_decision_cannot_be_stored(server):
-    assert server.agent.execute("echo").ok
-    eventually(lambda: len(server.cells()) == 1)
     seen = []
     with server.writing(), pytest.raises(Unavailable) as raised:
         seen.extend(server.agent.stream("nap", run_id="locked"))
@@ -122,7 +121,7 @@ def test_no_tool_starts_while_the_decision_cannot_be_stored(server):
     assert (seen, server.audit(run="locked")) == ([], [])
     assert "database is locked" in server.log
     with engine.connect() as api:
-        assert not any("sleep" in str(api.top(cell)["Processes"]) for cell in server.cells())
+        assert not any(naps(api, cell) for cell in server.cells())
     assert server.agent.execute("echo", run_id="locked").ok
 
 
@@ -154,8 +153,10 @@ def test_a_cell_that_dies_ends_only_its_own_call(server):
 
 
 def naps(api, cell):
-    running = api.containers(quiet=True, filters={"id": cell})
-    return running and "sleep 300" in str(api.top(cell)["Processes"])
+    try:
+        return "sleep 300" in str(api.top(cell)["Processes"])
+    except docker.errors.APIError:  # It has not started yet, or is being removed.
+        return False
 
 
 def assert_unrecorded(server, secret):

@@ -230,8 +230,9 @@ def test_an_approval_does_not_cover_a_changed_image(server):
         try:
             before, after = must_be_shown_again(server, changed)
         finally:
+            of_that_image = server.cells()
             server.reload(settings())
-            eventually(lambda: len(server.cells()) == 1)
+            eventually(lambda: not of_that_image & server.cells())
     assert before.image != after.image
 
 

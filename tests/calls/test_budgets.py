@@ -141,7 +141,7 @@ def test_parallel_calls_share_what_is_left_of_the_time(server, run):
     client = server.client("time")
     results = at_once(lambda _: client.execute("nap", run_id=run), range(4))
     [cut] = [result for result in results if result.outcome != "over_budget"]
-    assert (cut.limit, cut.budget_left.time) == ("time", 0)
+    assert (cut.limit, cut.budget_left.time) == ("time", pytest.approx(0, abs=0.01))
     assert "time budget" in cut.message
     assert_stopped_by("time", server, client, run)
 

@@ -191,6 +191,7 @@ def test_approvals_and_budgets_follow_the_model_across_restarts():
         max_examples=10,
         stateful_step_count=40,
         phases=[Phase.generate],
+        report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
     with Server(config(tools, agent={"budget": BUDGET, "ceiling": CEILING})) as server:
