@@ -63,6 +63,8 @@ async def ending_of(answer, proxy=hold, timeout=30):
         pytest.param(frame(wire.SKIPPED, 1, pack(5)), id="early skip"),
         pytest.param(frame(wire.EXIT, 0, b"short"), id="short report"),
         pytest.param(frame(wire.EXIT, 0, pack(2**40, 0, 0, 0, 0)), id="impossible exit code"),
+        pytest.param(frame(wire.CHANGES, 0, b"x"), id="files before the end"),
+        pytest.param(frame(wire.LOADED, 0, pack(0)), id="answer to no load"),
         pytest.param(frame(wire.DATA, 1, b"x"), id="lane not open"),
         pytest.param(frame(wire.OPEN, 2, PROXY), id="the server's lane"),
         pytest.param(frame(wire.OPEN, 1, bytes([wire.STDIN])), id="wrong purpose"),

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from gatecell.cells.backend import Broken, CellFailed, Spec, Stream
+from gatecell.cells.backend import Broken, CellFailed, OutOfMemory, Spec, Stream
 from gatecell.cells.bridge import Bridge
 from gatecell.cells.capture import Capture
 from gatecell.cells.job import Ending, Job, encode
@@ -86,6 +86,10 @@ class Cell:
                 # Reading from a full buffer never yields, and a flood would hold up the loop.
                 await asyncio.sleep(0)
                 await self.files.room()
+        except OutOfMemory as error:
+            if self._run is not None and self._run.report is None:
+                self._run.report = [137, 0, self.spec.memory, 0, wire.HIT_MEMORY]
+            self._break(str(error))
         except Broken as error:
             self._break(str(error))
         except wire.Malformed as error:

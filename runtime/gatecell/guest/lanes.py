@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         def remove_writer(self, fd: int, /) -> object: ...
 
 
-WINDOW = 256 * 1024
+WINDOW = 512 * 1024
 MAX_LANES = 64
 """Open at once, of those that one side opened."""
 GUEST_SIDE, SERVER_SIDE = 1, 2

@@ -10,11 +10,13 @@ from .lanes import GUEST_SIDE, Lanes
 from .loading import Loader
 from .loop import Loop
 from .output import Output
-from .usage import Usage
+from .usage import Usage, meter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
+
+    from .sampled import Sampled
 
 _SMALL = 4096
 
@@ -36,7 +38,7 @@ class Supervisor:
         self._lanes = Lanes(GUEST_SIDE, self._loop, self._send, self._accept)
         self._relay: network.Relay | None = None
         self._outputs: list[Output] = []
-        self._usage: Usage | None = None
+        self._usage: Usage | Sampled | None = None
         self._preload_output = b""
         self._status: int | None = None
         self._largest_process = 0
@@ -77,15 +79,16 @@ class Supervisor:
             pass
         os._exit(0)
 
-    def _report(self, usage: Usage, code: int) -> None:
+    def _report(self, usage: Usage | Sampled, code: int) -> None:
         for output in self._outputs:
             output.finish()
+        caps = usage.caps_hit(self._outputs[1].last_words) if code else 0
         numbers = wire.pack(
             code if code >= 0 else 128 - code,
             usage.cpu_microseconds(),
             usage.peak_memory() or self._largest_process,
             usage.throttled_periods(),
-            (usage.caps_hit() if code else 0) | wire.KILLED * (code < 0),
+            caps | wire.KILLED * (code < 0),
         )
         self._send(wire.frame(wire.EXIT, 0, numbers))
 
@@ -126,7 +129,7 @@ class Supervisor:
         if os.read(self._ready, 1):
             self._collect_preload_output()
             self._preload_output = b""
-            self._usage = Usage()
+            self._usage = meter(self._worker)
             self._send(wire.frame(wire.READY))
 
     def _on_stream(self) -> None:
@@ -157,6 +160,8 @@ class Supervisor:
             return  # The job did not fit in memory, which the report will say.
 
     def _start(self, output_limit: int, proxy: int, files_wanted: int) -> None:
+        if self._usage:
+            self._usage.begin()
         self._files_wanted = files_wanted
         if files_wanted and self._loader.watch:
             self._loader.watch.follow(self._loop)
@@ -202,6 +207,8 @@ class Supervisor:
                 self._status = status
 
     def _kill_all(self) -> None:
+        if self._usage:
+            self._usage.end()
         try:
             os.kill(-1, _signal.SIGKILL)
         except ProcessLookupError:

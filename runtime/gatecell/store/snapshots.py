@@ -94,12 +94,10 @@ def take_mark(tx: Transaction, caller: str, run: str) -> bool:
     return marked
 
 
-def forget(tx: Transaction, caller: str, run: str) -> set[int]:
-    """As `drop`, and leaves no mark. Returns the packs that it used, which forks may still use."""
-    row = get(tx, caller, run)
+def forget(tx: Transaction, caller: str, run: str) -> None:
+    """As `drop`, and leaves no mark."""
     for statement in (_REMOVE_ALL, _REMOVE):
         tx.execute(statement, {"caller": caller, "run": run})
-    return _packs(row.pack, row.inherited)
 
 
 def idle(tx: Transaction, since: float) -> list[tuple[str, str]]:
@@ -108,8 +106,4 @@ def idle(tx: Transaction, since: float) -> list[tuple[str, str]]:
 
 
 def packs_in_use(tx: Transaction) -> set[int]:
-    return {pack for own, inherited in tx.all(_PACKS) for pack in _packs(own, inherited)}
-
-
-def _packs(own: int, inherited: str) -> set[int]:
-    return {own, *map(int, inherited.split())}
+    return {pack for own, others in tx.all(_PACKS) for pack in (own, *map(int, others.split()))}

@@ -47,7 +47,7 @@ def from_status(
         return errors.TimedOut("The server did not answer within the timeout.")
     if code is StatusCode.RESOURCE_EXHAUSTED:
         return errors.BadRequest(f"The request is larger than the limit of 8MiB: {details}")
-    if code is StatusCode.UNAVAILABLE:
+    if code in (StatusCode.UNAVAILABLE, StatusCode.CANCELLED):
         return errors.Disconnected(
             f"No gatecell server answers at {address}; is `gatecell serve` running? ({details})"
         )

@@ -122,30 +122,33 @@ def _in_base85(data: bytes) -> bytes:
     )
 
 
-def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
-    # Matching can take quadratic time, so it gets only the middle, and only up to a size.
-    head = _common(before, after)
-    tail = _common(before[head:][::-1], after[head:][::-1])
-    start, end = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
-    old, new = before[start : len(before) - end], after[start : len(after) - end]
-    i, j, k = head - start, len(old) - (tail - end), len(new) - (tail - end)
-    matcher = difflib.SequenceMatcher(None, old, new)
-    if len(old) * len(new) > _MOST_COMPARISONS:
-        groups = [
-            [("equal", 0, i, 0, i), ("replace", i, j, i, k), ("equal", j, len(old), k, len(new))]
+class _Matcher(difflib.SequenceMatcher[bytes]):
+    """Matching can take quadratic time, so it gets only the middle, and only up to a size."""
+
+    def __init__(self, before: list[bytes], after: list[bytes]) -> None:
+        head = _common(before, after)
+        tail = _common(before[head:][::-1], after[head:][::-1])
+        old, new = before[head : len(before) - tail], after[head : len(after) - tail]
+        affordable = len(old) * len(new) <= _MOST_COMPARISONS
+        super().__init__(None, old if affordable else [], new)
+        self._blocks = [
+            (0, 0, head),
+            *((i + head, j + head, size) for i, j, size in super().get_matching_blocks()[:-1]),
+            (len(before) - tail, len(after) - tail, tail),
         ]
-    else:
-        groups = list(map(list, matcher.get_grouped_opcodes(_CONTEXT)))
-    for group in groups:
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        return [difflib.Match(*block) for block in self._blocks]
+
+
+def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
+    for group in _Matcher(before, after).get_grouped_opcodes(_CONTEXT):
         first, last = group[0], group[-1]
-        yield b"@@ -%b +%b @@\n" % (
-            _span(start, first[1], last[2]),
-            _span(start, first[3], last[4]),
-        )
+        yield b"@@ -%b +%b @@\n" % (_span(first[1], last[2]), _span(first[3], last[4]))
         for tag, old_from, old_to, new_from, new_to in group:
-            yield _marked(b" " if tag == "equal" else b"-", old[old_from:old_to])
+            yield _marked(b" " if tag == "equal" else b"-", before[old_from:old_to])
             if tag != "equal":
-                yield _marked(b"+", new[new_from:new_to])
+                yield _marked(b"+", after[new_from:new_to])
 
 
 def _common(one: list[bytes], other: list[bytes]) -> int:
@@ -153,8 +156,8 @@ def _common(one: list[bytes], other: list[bytes]) -> int:
     return next(differing, min(len(one), len(other)))
 
 
-def _span(offset: int, start: int, end: int) -> bytes:
-    return b"%d,%d" % (offset + start + (end > start), end - start)
+def _span(start: int, end: int) -> bytes:
+    return b"%d,%d" % (start + (end > start), end - start)
 
 
 def _marked(mark: bytes, lines: list[bytes]) -> bytes:

@@ -59,7 +59,7 @@ Delta = dict[bytes, Entry | None]
 """What paths now hold; None for one that is gone."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Tree:
     """Never changed once made. The parent of every path is a folder in it, or the root."""
 
