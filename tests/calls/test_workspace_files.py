@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gatecell.config.tools import Tool
 from gatecell.errors import BadRequest
 from gatecell.units import MIB
 from tests.harness import Server, config, eventually
@@ -31,14 +32,28 @@ FENCED = {
     "tools": list(TOOLS) + ["run_shell"],  # noqa: RUF005
     "paths": {"read": {"deny": [".env"]}, "write": {"allow": ["out/**", "conf/**"]}},
 }
+OWN_CODE = """
+import os, subprocess
+def main():
+    import calendar
+    subprocess.run(["python3", "-m", "calendar", "2000", "1"])
+    assert os.path.expanduser("~") != os.getcwd()
+"""
 UNCHANGED = "The workspace is as it was before this call."
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(tmp_path_factory):
+    source = tmp_path_factory.mktemp("tools") / "tool.py"
+    source.write_text(OWN_CODE)
+    own = {"tier": "read", "workspace": "read"}
+    tools = TOOLS | {
+        "function": own | {"python": f"{source}:main"},
+        "module": own | {"command": ["python3", "-m", "calendar", "2000", "1"]},
+    }
     profile = {"image": "gatecell/python", "warm": 1, "limits": {"disk": "32MiB"}}
     settings = config(
-        TOOLS,
+        tools,
         profiles={"python": profile},
         callers={"fenced": FENCED},
         workspaces={"depth": 8, "files": 2000},
@@ -144,6 +159,21 @@ def test_a_reader_changes_nothing_and_other_tools_see_nothing(run):
     assert run.call("blind", {}).stdout == ""
     assert run.call("blind", {}, files={"b": ""}).outcome == "invalid"
     assert run.download() == {"a": b"1"}
+
+
+@pytest.mark.parametrize("tool", ["function", "module"])
+def test_an_operators_tool_imports_nothing_from_the_workspace(run, tool):
+    run.upload({"calendar.py": b"print('planted')"})
+    result = run.call(tool, {})
+    assert result.ok
+    assert result.stdout.split()[:2] == ["January", "2000"]
+
+
+def test_a_tool_that_sees_files_and_reaches_out_needs_a_person():
+    tool = {"command": ["true"], "tier": "read", "egress": [{"allow": "GET https://example.com/"}]}
+    assert Tool(**tool, workspace="read", unattended=True).use == "read"
+    with pytest.raises(ValueError, match="sees the workspace"):
+        Tool(**tool, workspace="read")
 
 
 def test_new_files_come_back_with_their_media_type(run):

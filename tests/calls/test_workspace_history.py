@@ -155,6 +155,15 @@ def test_one_caller_can_neither_read_nor_detect_anothers_files(server, run):
         Run(server.admin, run.id, "agent").upload({})
 
 
+def test_only_an_admin_changes_a_stopped_run(server, run):
+    run.upload({"a": b"1"})
+    server.admin.stop("agent", run.id)
+    for change in (lambda: run.upload({}), lambda: run.restore(0), run.fork):
+        with pytest.raises(Forbidden, match="stopped"):
+            change()
+    assert Run(server.admin, run.id, "agent").restore(0).files == 0
+
+
 def test_a_disk_that_takes_no_more_loses_nothing(server, run):
     run.upload({"a": os.urandom(6 * MIB)})
     before, process = run.download(), psutil.Process(server.process.pid)

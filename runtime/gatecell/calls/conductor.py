@@ -190,7 +190,7 @@ class Conductor:
         if call.modified and call.passed:
             result.modified_arguments = records.masked(call.passed)
         row = await self._finish(call, result)
-        files.preload_next(self._parts, call)
+        files.preload_next(self._parts, call, result)
         return row
 
     async def _finish(self, call: LiveCall, result: CallResult) -> CallRow:

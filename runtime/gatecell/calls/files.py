@@ -17,7 +17,7 @@ from gatecell.outcomes import Limit, Outcome
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.enums import WIRE_LIMIT, WIRE_OUTCOME
 from gatecell.workspace import reports
-from gatecell.workspace.harvest import Harvest
+from gatecell.workspace.harvest import NOT_WRITABLE, Harvest
 from gatecell.workspace.quotas import Quota
 from gatecell.workspace.tree import shown
 
@@ -76,12 +76,17 @@ async def collect(parts: Parts, call: LiveCall, ending: Ending, result: CallResu
         _add(result, UNCHANGED)
 
 
-def preload_next(parts: Parts, call: LiveCall) -> None:
+def preload_next(parts: Parts, call: LiveCall, result: CallResult) -> None:
     """For when a call has ended, and its model is about to think."""
-    if call.run and (passed := call.passed) and (view := passed.view) and not view.inputs.files:
-        tree = call.draft.state.tree if call.draft else view.tree
-        run, most = (call.request.caller, call.run), parts.policy.config.workspaces.preloaded
-        parts.loading.preload(passed.tool.profile, run, tree, view.access, most)
+    if call.run and call.passed and result.files.snapshot:
+        preload(parts, call.passed.tool.profile, call.request.caller, call.run)
+
+
+def preload(parts: Parts, profile: str, caller: str, run: str) -> None:
+    state, policy = parts.workspaces.history.cached(caller, run), parts.policy
+    if state and policy.tools_of(caller):
+        most = policy.config.workspaces.preloaded
+        parts.loading.preload(profile, (caller, run), state.tree, policy.access(caller), most)
 
 
 async def _keep(
@@ -115,7 +120,7 @@ async def _keep(
     if rejected := harvest.rejected:
         more = f" and {len(rejected) - 3} more" if rejected[3:] else ""
         paths = ", ".join(map(shown, rejected[:3])) + more
-        _add(result, f"Changes to {paths} were rejected: this caller may not write there.")
+        _add(result, f"Changes to {paths} were rejected: {NOT_WRITABLE}.")
 
 
 async def _return_artifacts(first: bytes, rest: AsyncIterator[bytes], result: CallResult) -> None:
@@ -125,6 +130,7 @@ async def _return_artifacts(first: bytes, rest: AsyncIterator[bytes], result: Ca
         if len(stream) > 2 * artifacts.ROOM:
             raise wire.Malformed("artifacts past their limit")
     result.files.MergeFrom(reports.of_artifacts(bytes(stream), artifacts.ROOM - result.ByteSize()))
+    _add(result, "This call has no run, so later calls will not see its files.")
 
 
 def _quota(parts: Parts, passed: Passed, lowered: bool = False) -> Quota:

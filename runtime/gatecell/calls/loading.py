@@ -1,10 +1,7 @@
 """Brings a cell to the files that a call may see, ahead of the call where that pays."""
 
 import asyncio
-from functools import partial
 from weakref import WeakKeyDictionary
-
-import structlog
 
 from gatecell.cells import Cell, Pool
 from gatecell.errors import GatecellError
@@ -16,7 +13,6 @@ from gatecell.workspace.keeper import off_the_loop
 from gatecell.workspace.packs import Packs
 from gatecell.workspace.tree import EMPTY, Tree
 
-_log = structlog.get_logger()
 # Less than this loads in a few milliseconds, which is not worth holding a cell for.
 _FEW_PATHS, _FEW_BYTES = 100, 2 * MIB
 _AFTER_THE_REPLY = 0.005
@@ -40,7 +36,6 @@ class Loading:
             try:
                 await self._bring(cell, earlier, seen, NO_INPUTS)
             except GatecellError as error:
-                _log.debug("a cell was not preloaded", cell=cell.id, cause=str(error))
                 cell.abandon(str(error))
             return seen
 
@@ -60,4 +55,4 @@ class Loading:
 
 async def visible(tree: Tree, access: Access) -> Tree:
     hides = access.hides and tree.entries
-    return await asyncio.to_thread(partial(access.view, tree)) if hides else tree
+    return await asyncio.to_thread(access.view, tree) if hides else tree

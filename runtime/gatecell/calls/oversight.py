@@ -39,6 +39,7 @@ class Oversight:
         visible = [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
         for shown in visible:
             shown.ClearField("grant")  # It is built from the arguments, sensitive ones too.
+            shown.ClearField("input_files")
         return visible
 
     def show(self, who: Principal, call: str) -> pb.Approval:

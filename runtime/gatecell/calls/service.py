@@ -19,6 +19,7 @@ from gatecell.calls.parts import Parts
 from gatecell.calls.runtime import Runtime
 from gatecell.calls.upkeep import Upkeep
 from gatecell.cells import Pool
+from gatecell.cells.backend import Backend
 from gatecell.config.base import Mistake
 from gatecell.config.document import Document
 from gatecell.config.root import Config
@@ -51,7 +52,11 @@ class Service:
     @classmethod
     @asynccontextmanager
     async def running(
-        cls, policy: Policy, state: Path, progress: Progress
+        cls,
+        policy: Policy,
+        state: Path,
+        progress: Progress,
+        backend: Callable[[str], Backend] | None = None,
     ) -> AsyncIterator["Service"]:
         async with AsyncExitStack() as stack:
             config = policy.config
@@ -59,7 +64,9 @@ class Service:
             stack.enter_context(_sole_server(state))
             stack.push_async_callback(store.flush)
             own_ports: set[int] = set()
-            pool = Pool(config.profiles, config.capacity, owner=_owner(store), state=state)
+            pool = Pool(
+                config.profiles, config.capacity, owner=_owner(store), state=state, backend=backend
+            )
             stack.push_async_callback(pool.close)
             broker = _broker(config, state, own_ports)
             await pool.start(progress)

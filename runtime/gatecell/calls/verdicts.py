@@ -72,6 +72,8 @@ def note_refusal(
     row.preview = details["arguments"][: records.PREVIEW]
     if request.limits:
         details["limits"] = request.limits
+    if request.inputs.files:
+        details["inputs"] = request.inputs.digest
     if isinstance(refusal, OverBudget):
         details["budget"] = refusal.budget
     guardrail = refusal.guardrail.value

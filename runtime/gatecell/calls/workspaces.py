@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from gatecell.calls import runs
+from gatecell.calls import files, runs
 from gatecell.calls import standing as stored
 from gatecell.calls.browsing import existing, owner, snapshot_of
 from gatecell.calls.live import require_label
 from gatecell.calls.parts import Parts
 from gatecell.config.workspaces import Use
-from gatecell.credentials.keys import Principal
-from gatecell.errors import BadRequest, Conflict
+from gatecell.credentials.keys import Principal, Role
+from gatecell.errors import BadRequest, Conflict, Forbidden
 from gatecell.gate import budgets
 from gatecell.gate.state import RunState
 from gatecell.store import snapshots
@@ -35,7 +35,7 @@ async def upload(
     parts: Parts, who: Principal, messages: AsyncIterator[pb.UploadRequest]
 ) -> pb.Snapshot:
     message = await _next(messages)
-    (caller, run), keeper = owner(who, message.workspace), parts.workspaces
+    (caller, run), keeper = _admit(parts, who, message.workspace), parts.workspaces
     summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_UPLOAD, trusted=message.trusted)
     async with keeper.turns.join(caller, run) as turn:
         base = await keeper.history.load(caller, run)
@@ -46,7 +46,7 @@ async def upload(
 
 
 async def restore(parts: Parts, who: Principal, request: pb.RestoreRequest) -> pb.Snapshot:
-    name, number = owner(who, request.workspace), request.snapshot
+    name, number = _admit(parts, who, request.workspace), request.snapshot
     async with parts.workspaces.turns.join(*name) as turn:
         base = await existing(parts, *name)
         earlier = await snapshot_of(parts, base, number)
@@ -62,7 +62,7 @@ async def restore(parts: Parts, who: Principal, request: pb.RestoreRequest) -> p
 
 
 async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snapshot:
-    (caller, run), keeper = owner(who, request.workspace), parts.workspaces
+    (caller, run), keeper = _admit(parts, who, request.workspace), parts.workspaces
     if not (new := require_label("new_run_id", request.new_run_id)):
         raise BadRequest("new_run_id is empty.")
     async with keeper.turns.join(caller, run):
@@ -88,6 +88,18 @@ async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snap
             return _record(parts, tx, child, draft, summary, "forked", source=number, parent=run)
 
         return await to_the_end(parts.store.write(work))
+
+
+def _admit(parts: Parts, who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:
+    """A caller's changes count against its rate, and end when an operator stops it or the run."""
+    caller, run = owner(who, name)
+    if who.role is Role.CALLER:
+        parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
+        with parts.store.reading() as tx:
+            for account in stored.load(tx, caller, run).accounts:
+                if account.stopped:
+                    raise Forbidden(account.stopped)
+    return caller, run
 
 
 async def _next(messages: AsyncIterator[pb.UploadRequest]) -> pb.UploadRequest:
@@ -124,8 +136,7 @@ async def _commit(
 
     made = await to_the_end(parts.store.write(work))
     if profile := _quota(parts, caller).profile:
-        access, most = parts.policy.access(caller), parts.policy.config.workspaces.preloaded
-        parts.loading.preload(profile, (caller, run), draft.state.tree, access, most)
+        files.preload(parts, profile, caller, run)
     return made
 
 

@@ -94,14 +94,20 @@ class Place:
 
 class Pool:
     def __init__(
-        self, profiles: Mapping[str, Profile], capacity: Capacity, *, owner: str, state: Path
+        self,
+        profiles: Mapping[str, Profile],
+        capacity: Capacity,
+        *,
+        owner: str,
+        state: Path,
+        backend: Callable[[str], Backend] | None = None,
     ) -> None:
         """`owner` is the same at every start of one server, and differs between servers."""
         from gatecell.cells.docker import Docker  # docker-py is slow to import.
 
         self._profiles = profiles
         self._capacity = capacity
-        self._backend: Backend = Docker(owner)
+        self._backend: Backend = (backend or Docker)(owner)
         self._stock = Stock(self._backend)
         self._pressure = Pressure(state)
         self._specs: Mapping[str, Spec] = {}

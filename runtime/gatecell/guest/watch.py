@@ -24,10 +24,10 @@ _EVENT = 16
 class Watch:
     def __init__(self, known: dict[bytes, tuple[int, ...]]) -> None:
         """Only paths in `known` are noted, which bounds the memory that a tool can cost."""
-        libc = _ctypes.dlopen(None)
+        libc = _ctypes.dlopen(None)  # type: ignore[arg-type]
         self._add = _ctypes.dlsym(libc, "inotify_add_watch")
         start = _ctypes.dlsym(libc, "inotify_init1")
-        self.fd: int = _ctypes.call_function(start, (os.O_NONBLOCK | os.O_CLOEXEC,))  # type: ignore[assignment]
+        self.fd: int = _ctypes.call_function(start, (os.O_NONBLOCK | os.O_CLOEXEC,))
         self._known = known
         self._folders: dict[object, bytes] = {}
         self._incomplete = self.fd < 0

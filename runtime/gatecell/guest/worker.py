@@ -59,6 +59,9 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
             # With either option, Python would import from the working directory.
             os.environ["PYTHONSAFEPATH"] = "1"
         _become(program[1])
+    if program[0] == "function" and os.listdir():
+        # So would an interpreter that the tool starts, as multiprocessing does.
+        os.environ["PYTHONSAFEPATH"] = "1"
     if program[0] == "shell":
         argv = _shell(*program[1:])
         packages.offer_to_programs()

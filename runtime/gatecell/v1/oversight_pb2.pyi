@@ -82,7 +82,7 @@ class Approval(_message.Message):
 
     @_builtins.property
     def input_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The path, size and SHA-256 of each file that was sent with the call."""
+        """The path, size and SHA-256 of each file that was sent with the call. Empty in lists."""
 
     def __init__(
         self,

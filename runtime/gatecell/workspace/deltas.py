@@ -7,6 +7,7 @@ from gatecell.workspace.tree import Delta, Entry
 
 # Mode (0 for a removal), time, size, pack, offset, and the lengths of digest, target and path.
 _RECORD = struct.Struct(">HqQQQBHH")
+PER_RECORD = _RECORD.size
 _GONE = Entry(0)
 
 

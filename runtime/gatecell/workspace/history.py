@@ -88,6 +88,10 @@ class History:
             stored = snapshots.deltas(tx, row, row.head)
         return self._keep(await asyncio.to_thread(State.replayed, row, stored))
 
+    def cached(self, caller: str, run: str) -> State | None:
+        """Most likely the latest, for work that only saves time."""
+        return self._cache.get((caller, run))
+
     async def at(self, latest: State, number: int) -> State:
         if number == latest.row.head:
             return latest

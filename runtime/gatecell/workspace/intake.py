@@ -4,6 +4,7 @@ import hashlib
 from collections import deque
 
 from gatecell.errors import BadRequest
+from gatecell.workspace import deltas
 from gatecell.workspace.history import Draft, State
 from gatecell.workspace.packs import Packs
 from gatecell.workspace.paths import require_path, require_target
@@ -28,6 +29,8 @@ class Intake:
         if require_path(path) in self.received:
             raise BadRequest(f"{shown(path)} was sent twice.")
         self._quota.require_depth(path)
+        self._names += len(path) + len(entry.target if entry else b"") + deltas.PER_RECORD
+        self._quota.require_history(0, self._names)
         if entry is None:
             if path in self._base.tree.entries:
                 self.received[path] = None
@@ -40,8 +43,6 @@ class Intake:
         self._size += entry.size
         self._footprint += entry.footprint
         self._quota.require_room(self._paths, self._size, self._footprint)
-        self._names += len(path) + len(entry.target)
-        self._quota.require_history(0, self._names)
         self.received[path] = entry
         if entry.is_file:
             self._awaited.append((path, entry))
