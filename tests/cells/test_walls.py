@@ -1,4 +1,4 @@
-"""A cell's walls, as the engine sees them and as a tool meets them."""
+"""A cell's walls under runc. Those that every runtime must have are in conformance/."""
 
 import json
 
@@ -37,6 +37,8 @@ async def inspect(pool):
 async def test_the_engine_holds_every_setting(pool):
     seen = await inspect(pool)
     expected = {
+        "Runtime": "runc",
+        "CgroupnsMode": "private",
         "ReadonlyRootfs": True,
         "Privileged": False,
         "CapDrop": ["ALL"],
@@ -62,11 +64,7 @@ async def test_the_engine_holds_every_setting(pool):
 async def test_the_kernel_holds_them_too(pool):
     lines = (await printed(pool, Shell("cat /proc/self/status"))).splitlines()
     status = {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
-    assert {int(status[key], 16) for key in status if key.startswith("Cap")} == {0}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
-    assert set(status["Uid"].split()) == {"65534"}
-    devices = await printed(pool, Script("import socket; print(socket.if_nameindex())"))
-    assert devices == "[(1, 'lo')]\n"
 
 
 async def test_only_the_scratch_folders_are_writable(pool):
@@ -128,7 +126,7 @@ async def test_none_of_the_servers_environment_enters(monkeypatch, tmp_path):
 async def test_what_an_image_declares_has_no_effect():
     declared = """
 ENV LD_PRELOAD=/nowhere.so KEPT=yes
-VOLUME /data/ /tmp /workspace
+VOLUME /tmp/ /workspace
 USER root
 WORKDIR /opt
 HEALTHCHECK --interval=1s CMD false
@@ -138,7 +136,7 @@ CMD ["nonsense"]
     with derived_image(declared) as image:
         async with running(Profile(image=image, warm=1)) as fresh:
             seen = await inspect(fresh)
-            command = "echo $(id -u) $PWD $KEPT $LD_PRELOAD; touch a /tmp/a && ! touch /data/a 2>&-"
+            command = "echo $(id -u) $PWD $KEPT $LD_PRELOAD; touch a /tmp/a"
             assert await printed(fresh, Shell(command)) == "65534 /workspace yes\n"
             with engine.connect() as api:
                 assert fresh.image_id("p") == api.inspect_image(image)["Id"]
@@ -146,15 +144,10 @@ CMD ["nonsense"]
     assert "Health" not in seen["State"]
 
 
-async def test_an_image_without_bash_uses_sh_and_one_without_python_is_refused():
+async def test_an_image_without_bash_uses_sh():
     with derived_image("RUN rm /bin/bash") as image:
         async with running(Profile(image=image, warm=1)) as fresh:
             assert await printed(fresh, Shell("echo $0")) == "sh\n"
-    with derived_image("RUN rm /usr/bin/python3") as image:
-        with pytest.raises(Mistake, match="python3 was not found") as caught:
-            async with running(Profile(image=image)):
-                pass
-        assert caught.value.place == ("profiles", "p", "image")
 
 
 @pytest.mark.parametrize(

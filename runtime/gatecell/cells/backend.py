@@ -18,6 +18,10 @@ class Broken(Exception):
     """A cell's stream ended or made no sense."""
 
 
+class OutOfMemory(Broken):
+    """The whole cell was killed at its memory cap, so its guest could not report."""
+
+
 @dataclass(frozen=True)
 class Machine:
     """What the engine has to share between cells."""
@@ -29,9 +33,10 @@ class Machine:
 @dataclass(frozen=True)
 class Image:
     id: str
-    """Of the image that the profile names."""
+    """Of the image that the profile names, with its packages if it has any."""
     with_guest: str
-    volumes: tuple[str, ...]
+    python: tuple[str, ...]
+    """The command that runs the guest."""
     variables: frozenset[str]
     """The names that the image sets."""
 
@@ -41,6 +46,7 @@ class Spec:
     """Everything that is fixed when a cell starts. Cells of equal specs serve the same calls."""
 
     image: Image
+    runtime: str
     seccomp: str
     preload: tuple[str, ...]
     cpus: float

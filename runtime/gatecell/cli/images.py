@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from gatecell.cells import engine, images
+from gatecell.cells.docker.preparation import Preparation
 from gatecell.cli import terminal
 from gatecell.cli.options import Json
+from gatecell.config.baked import Baked
 from gatecell.units import format_size
 
 app = typer.Typer(no_args_is_help=True)
@@ -23,14 +25,17 @@ def build(
     force: Annotated[bool, typer.Option("--force", help="Build ready ones again.")] = False,
 ) -> None:
     """Build gatecell's images that are missing or stale."""
-    started = time.monotonic()
-
-    def progress(step: str) -> None:
-        terminal.say(f"[{time.monotonic() - started:4.0f}s] {step}")
-
     with closing(engine.connect()) as api:
-        images.build(api, names or (), progress, force=force)
+        images.build(api, names or (), _timed(), force=force)
     terminal.say("The images are ready.")
+
+
+@app.command()
+def prepare(image: Annotated[str, typer.Argument(metavar="IMAGE")]) -> None:
+    """Add the guest to any image, as a server would when it starts."""
+    with closing(engine.connect()) as api:
+        ready = Preparation(api, {}).image(image, Baked(), _timed())
+    terminal.say(f"{image} is ready for cells. The audit log will name it {ready.id}.")
 
 
 @app.command("list")
@@ -51,3 +56,8 @@ def list_images(as_json: Json = False) -> None:
         for image in listed
     )
     terminal.table(("image", "state", "id", "size"), rows, empty="There are no image recipes.")
+
+
+def _timed() -> images.Progress:
+    started = time.monotonic()
+    return lambda step: terminal.say(f"[{time.monotonic() - started:4.0f}s] {step}")

@@ -7,4 +7,6 @@ if __name__ == "__main__":
     import sys
 
     at_start = set(sys.modules)
+    if sys.path[0] != "/.gatecell":  # The image sets PYTHONSAFEPATH.
+        sys.path.insert(0, "/.gatecell")
     __import__("_gatecell_guest.start").start.main(at_start)

@@ -1,4 +1,4 @@
-"""The two requests to the kernel for which Python has no wrapper.
+"""The requests to the kernel for which Python has no wrapper.
 
 They go through `_ctypes`, since the `ctypes` package around it costs four times as much to import.
 """
@@ -6,6 +6,7 @@ They go through `_ctypes`, since the `ctypes` package around it costs four times
 from __future__ import annotations
 
 import _ctypes
+import os
 
 _PR_SET_DUMPABLE = 4
 _MADV_POPULATE_WRITE = 23
@@ -24,6 +25,19 @@ def hide_from_own_user() -> None:
     """Put this process's memory and descriptors out of reach of others with the same uid."""
     if _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0):
         raise OSError("prctl(PR_SET_DUMPABLE) was refused")
+
+
+def is_gvisor() -> bool:
+    """gVisor gives the same made-up date as its kernel's on every machine."""
+    system = os.uname()
+    return "Jan 10 15:06:54 PST 2016" in system.version or "gvisor" in system.release
+
+
+def census() -> tuple[int, int]:
+    """The threads that exist and the bytes of memory in use, in all that this kernel runs."""
+    words = (_Word * 16)()  # struct sysinfo, on a 64-bit machine.
+    _libc("sysinfo", _ctypes.addressof(words))
+    return words[10] & 0xFFFF, words[4] - words[5]
 
 
 def own_pages() -> None:

@@ -14,10 +14,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_LAST_WORDS = 1024
+
 
 class Output:
     def __init__(self, number: int, fd: int, limit: int, send: Callable[[bytes], None]) -> None:
         self.fd = fd
+        self.last_words = b""
         self._number = number
         self._send = send
         self._live = limit
@@ -31,6 +34,7 @@ class Output:
             data = os.read(self.fd, wire.MAX_PAYLOAD)
         except BlockingIOError:
             return 0
+        self.last_words = (self.last_words + data[-_LAST_WORDS:])[-_LAST_WORDS:]
         live = data[: self._live]
         if live:
             self._live -= len(live)

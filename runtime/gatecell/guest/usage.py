@@ -4,7 +4,25 @@ from __future__ import annotations
 
 import os
 
-from . import layout, wire
+from . import kernel, layout, wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .sampled import Sampled
+
+
+def meter(worker: int) -> Usage | Sampled:
+    if not kernel.is_gvisor():
+        return Usage()
+    from .sampled import Sampled
+
+    return Sampled(worker)
+
+
+def disk_hit() -> int:
+    disks = map(os.statvfs, (layout.WORKSPACE, layout.HOME, layout.SHARED_MEMORY))
+    # gVisor counts no files, and reports none as free.
+    return wire.HIT_DISK * any(not d.f_bavail or (d.f_files and not d.f_favail) for d in disks)
 
 
 class _Counter:
@@ -44,6 +62,12 @@ class Usage:
         self._cpu_before = self._cpu.read()
         self._throttled_before = self._throttled.read()
 
+    def begin(self) -> None:
+        """The tool starts. The kernel counts unaided."""
+
+    def end(self) -> None:
+        """The tool's processes are about to be killed."""
+
     def cpu_microseconds(self) -> int:
         used = self._cpu.read() - self._cpu_before
         return used if self._cpu.key else used // 1000  # v1 counts nanoseconds.
@@ -55,10 +79,9 @@ class Usage:
     def throttled_periods(self) -> int:
         return self._throttled.read() - self._throttled_before
 
-    def caps_hit(self) -> int:
-        disks = map(os.statvfs, (layout.WORKSPACE, layout.HOME, layout.SHARED_MEMORY))
+    def caps_hit(self, complaint: bytes = b"") -> int:
         return (
             wire.HIT_MEMORY * bool(self._kills.read())
             | wire.HIT_PIDS * bool(self._refused_forks.read())
-            | wire.HIT_DISK * any(not disk.f_bavail or not disk.f_favail for disk in disks)
+            | disk_hit()
         )

@@ -2,9 +2,10 @@
 
 import asyncio
 import struct
+from collections.abc import Awaitable, Callable
 
 from gatecell.cells import engine
-from gatecell.cells.backend import Broken
+from gatecell.cells.backend import Broken, OutOfMemory
 from gatecell.guest.lanes import MAX_LANES, WINDOW
 
 # The engine frames what a container writes: a descriptor, padding and a length.
@@ -20,6 +21,8 @@ class Attachment:
         self, container: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         self.id = container
+        self.ran_out_of_memory: Callable[[], Awaitable[bool]] | None = None
+        """Asked when the stream ends, where a memory kill would have taken the guest too."""
         self._reader = reader
         self._writer = writer
         self._complaint = b""
@@ -55,6 +58,8 @@ class Attachment:
                 self._complaint += data
         except (OSError, EOFError):
             pass
+        if self.ran_out_of_memory and await self.ran_out_of_memory():
+            raise OutOfMemory("the cell ran out of memory")
         # A guest writes to its standard error only as it dies, and the last line has the cause.
         last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2][-500:]
         raise Broken(f"the cell ended: {last_words!r}" if last_words else "the cell's stream ended")
@@ -69,4 +74,5 @@ class Attachment:
             self.close()
 
     def close(self) -> None:
+        self.ran_out_of_memory = None
         self._writer.transport.abort()

@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import docker
 import structlog
 
-from gatecell.cells import engine, images
+from gatecell.cells import engine
 from gatecell.cells.backend import CellFailed, Machine, Progress, Spec, Stream
-from gatecell.cells.docker import layer, seccomp, settings, strays
+from gatecell.cells.docker import gvisor, seccomp, settings, strays
 from gatecell.cells.docker.attach import Attachment
+from gatecell.cells.docker.preparation import Preparation
 from gatecell.config.base import Mistake
 from gatecell.config.profiles import Profile
 from gatecell.errors import GatecellError
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 _THREADS = 64
 _TIME_TO_LEAVE = 2
+_RENEWAL_INTERVAL = 6 * 3600
 
 
 class Docker:
@@ -32,6 +34,8 @@ class Docker:
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="gatecell-engine")
         self._client: docker.APIClient | None = None
         self._watchdog: strays.Watchdog | None = None
+        self._preparation: Preparation | None = None
+        self._renewal: asyncio.Task[None] | None = None
         # By name, which is known before the engine answers, so that a sweep spares new cells too.
         self._in_use: set[str] = set()
         self._names: dict[str, str] = {}
@@ -54,15 +58,19 @@ class Docker:
         return Machine(cpus=info["NCPU"], memory=info["MemTotal"])
 
     async def prepare(self, profile: Profile, progress: Progress) -> Spec:
+        preparation = self._preparation = self._preparation or Preparation(self._api, self._labels)
+        self._renewal = self._renewal or asyncio.create_task(self._keep_images(preparation))
+
         def work() -> Spec:
+            if profile.seccomp and profile.runtime == "runsc":
+                raise Mistake("runsc would ignore this: remove it, or use runc", "seccomp")
             rules = seccomp.theirs(profile.seccomp) if profile.seccomp else seccomp.ours()
-            try:
-                images.ensure(self._api, profile.image, progress)
-            except (images.ImageError, engine.EngineError) as error:
-                raise Mistake(str(error), "image") from None
-            image = layer.with_guest(self._api, profile.image, self._labels, progress)
-            caps = profile.limits
-            return Spec(image, rules, profile.preload, caps.cpus, caps.memory, caps.pids, caps.disk)
+            image = preparation.image(profile.image, profile.packages, progress)
+            caps = profile.limits.model_dump(include={"cpus", "memory", "pids", "disk"})
+            spec = Spec(image, profile.runtime, rules, profile.preload, **caps)
+            if spec.runtime == "runsc":
+                gvisor.check(preparation.errands, spec, progress)
+            return spec
 
         return await self._call(f"prepare {profile.image}", work)
 
@@ -82,6 +90,8 @@ class Docker:
             if dropped := [w for w in created.get("Warnings") or () if "discarded" in w.lower()]:
                 raise engine.EngineError(" ".join(dropped))
             stream = await Attachment.open(container, api.api_version)
+            if spec.runtime == "runsc":
+                stream.ran_out_of_memory = partial(self._ran_out_of_memory, container)
             await self._call("start a cell", lambda: api.start(container))
         except BaseException as error:
             if stream:
@@ -112,6 +122,8 @@ class Docker:
         if self._client is None:
             return
         self._in_use.clear()
+        if self._renewal:
+            self._renewal.cancel()
         try:
             await self._remove_all(strays.BOOT)
         except GatecellError as error:
@@ -120,7 +132,21 @@ class Docker:
             await asyncio.to_thread(self._watchdog.dismiss)
         self._threads.shutdown(wait=False)
         self._client.close()
-        self._client = self._watchdog = None
+        self._client = self._watchdog = self._preparation = self._renewal = None
+
+    async def _keep_images(self, preparation: Preparation) -> None:
+        while True:
+            await asyncio.sleep(_RENEWAL_INTERVAL)
+            with suppress(GatecellError):  # There are many more turns before one is removed.
+                await self._call("tag an image", preparation.derived.renew)
+
+    async def _ran_out_of_memory(self, container: str) -> bool:
+        try:
+            return await self._call(
+                "tell of a cell", lambda: gvisor.ran_out_of_memory(self._api, container)
+            )
+        except GatecellError:
+            return False
 
     def _wait_until_gone(self, container: str) -> None:
         with suppress(docker.errors.NotFound):

@@ -1,14 +1,25 @@
 """Every setting of a cell's container, in the terms of the engine's API."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gatecell.cells.backend import Spec
+from gatecell.config.profiles import Limits
 from gatecell.guest import layout
-from gatecell.units import KIB, MIB
+from gatecell.units import GIB, MIB
 
-_NOBODY = 65534
+NOBODY = 65534
+SCRATCH = {
+    layout.WORKSPACE: "exec,mode=755",
+    layout.HOME: "exec,mode=1777",
+    layout.SHARED_MEMORY: "noexec,mode=1777",
+}
+KEEPS_OUTPUT = {"AutoRemove": False, "LogConfig": {"Type": "json-file"}}
+
+# gVisor's own kernel lives in the cell's cgroup, with threads of its own and for the tool's.
+GVISOR_MEMORY = 48 * MIB
+_GVISOR_THREADS, _GVISOR_THREADS_EACH = 256, 8
 _THREAD_POOLS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -25,14 +36,17 @@ _THREAD_POOLS = (
 
 
 def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
+    gvisor = spec.runtime == "runsc"
+    memory = spec.memory + GVISOR_MEMORY * gvisor
+    ulimits = {"nofile": 4096, "core": 0, "msgqueue": 0}
     return {
         "Image": spec.image.with_guest,
         "Labels": dict(labels),
         # Nothing that the image declares runs, and nothing of the server's environment enters.
-        "Entrypoint": ["python3", layout.BOOT, *spec.preload],
+        "Entrypoint": [*spec.image.python, layout.BOOT, *spec.preload],
         "Cmd": [],
         "Healthcheck": {"Test": ["NONE"]},
-        "User": f"{_NOBODY}:{_NOBODY}",
+        "User": f"{NOBODY}:{NOBODY}",
         "WorkingDir": "/",
         "Env": _environment(spec),
         # One stream. When the server's end closes, for any reason, the guest exits.
@@ -42,44 +56,78 @@ def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
         "AttachStdout": True,
         "AttachStderr": True,
         "Tty": False,
-        "NetworkDisabled": True,
+        # This spares the engine much work, but runsc then finds no loopback to take over.
+        "NetworkDisabled": not gvisor,
         "HostConfig": {
+            # Named, since the engine's default may be one that adds devices or drops limits.
+            "Runtime": spec.runtime,
             "AutoRemove": True,
             "Init": False,
             "LogConfig": {"Type": "none"},
             # Loopback only. The guest answers for `localhost` on port 53.
             "NetworkMode": "none",
+            "Dns": ["127.0.0.1"],
+            "DnsSearch": ["."],
             "Sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
             # No privilege, and no way to gain one.
             "Privileged": False,
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges", f"seccomp={spec.seccomp}"],
             "IpcMode": "none",  # Private, and without the engine's own /dev/shm.
-            # Nothing writable but memory. A declared volume would be a folder on the host's disk.
+            "CgroupnsMode": "private",  # The guest reads the cell's own counters.
+            # Nothing writable but memory. The image declares no volume that these do not cover.
             "ReadonlyRootfs": True,
             "Tmpfs": {
-                **dict.fromkeys(spec.image.volumes, "ro,size=4k"),
-                layout.WORKSPACE: _scratch(spec.disk, "exec,mode=755"),
-                layout.HOME: _scratch(spec.disk, "exec,mode=1777"),
-                layout.SHARED_MEMORY: _scratch(min(spec.disk, 64 * MIB), "noexec,mode=1777"),
+                path: _scratch(size, SCRATCH[path])
+                for path, size in scratch_sizes(spec.disk).items()
             },
             # The caps. Swap equal to memory means no swap.
             "NanoCpus": round(spec.cpus * 1e9),
-            "Memory": spec.memory,
-            "MemorySwap": spec.memory,
-            "PidsLimit": spec.pids,
+            "Memory": memory,
+            "MemorySwap": memory,
+            # The host's cap would crash gVisor, which counts `nproc` for this cell alone. Under
+            # runc, all cells would share that count.
+            "PidsLimit": _GVISOR_THREADS + _GVISOR_THREADS_EACH * spec.pids
+            if gvisor
+            else spec.pids,
             "Ulimits": [
-                {"Name": "nofile", "Soft": 4096, "Hard": 4096},
-                {"Name": "core", "Soft": 0, "Hard": 0},
-                {"Name": "msgqueue", "Soft": 0, "Hard": 0},
+                {"Name": name, "Soft": most, "Hard": most}
+                for name, most in (ulimits | {"nproc": spec.pids} if gvisor else ulimits).items()
             ],
         },
     }
 
 
+def scratch_sizes(disk: int) -> dict[str, int]:
+    """Files are memory. All three fit in twice `disk`, with room left for the tool itself."""
+    shared = min(disk // 4, 64 * MIB)
+    return {layout.WORKSPACE: disk, layout.HOME: disk // 2, layout.SHARED_MEMORY: shared}
+
+
+def errand(image: str, argv: Sequence[str]) -> dict[str, Any]:
+    """A container that runs our own code while an image is prepared. Its root may be written."""
+    return {
+        "Image": image,
+        "Entrypoint": list(argv),
+        "Cmd": [],
+        "Healthcheck": {"Test": ["NONE"]},
+        "User": f"{NOBODY}:{NOBODY}",
+        "WorkingDir": "/",
+        "Env": ["LD_PRELOAD="],
+        "HostConfig": {
+            **KEEPS_OUTPUT,
+            "NetworkMode": "none",
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "Memory": GIB,
+            "PidsLimit": 256,
+        },
+    }
+
+
 def _scratch(size: int, options: str) -> str:
-    inodes = max(size // (4 * KIB), 1024)
-    return f"rw,nosuid,nodev,{options},size={size},nr_inodes={inodes},uid={_NOBODY},gid={_NOBODY}"
+    inodes = Limits.model_construct(disk=size).paths
+    return f"rw,nosuid,nodev,{options},size={size},nr_inodes={inodes},uid={NOBODY},gid={NOBODY}"
 
 
 def _environment(spec: Spec) -> list[str]:
@@ -93,5 +141,6 @@ def _environment(spec: Spec) -> list[str]:
         ),
         f"HOME={layout.HOME}",
         "PYTHONUNBUFFERED=1",  # What a tool printed before it was killed is kept.
+        *([f"GATECELL_CPUS={spec.cpus}"] if spec.runtime == "runsc" else []),
         "LD_PRELOAD",  # A bare name unsets it.
     ]

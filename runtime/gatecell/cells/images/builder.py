@@ -1,10 +1,10 @@
-"""Builds one recipe on the engine."""
+"""Builds one image on the engine."""
 
 import contextlib
 import tarfile
 import tempfile
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ import docker.errors
 
 from gatecell.cells.engine import translated
 from gatecell.cells.images import wheels
-from gatecell.cells.images.recipes import DIGEST_LABEL, Recipe
+from gatecell.cells.images.recipes import DIGEST_LABEL, PARENT_LABEL, Recipe
 from gatecell.cells.images.transfer import ImageError, Progress, checked
 
 _LONGEST_SILENCE = 900
@@ -23,26 +23,58 @@ def build(api: docker.APIClient, recipe: Recipe, base: str, progress: Progress) 
     """The name moves to the new image only once that is whole."""
     with translated(f"build {recipe.name}"), tempfile.TemporaryFile() as context:
         _pack(recipe, api.info()["Architecture"], context, progress)
-        has_bridge = any(network["Name"] == "bridge" for network in api.networks())
-        reports = api.build(
-            fileobj=context,
-            custom_context=True,
-            tag=recipe.name,
-            buildargs={"BASE": base},
-            labels={DIGEST_LABEL: recipe.digest},
-            network_mode=None if has_bridge else "host",
-            # A cached step would keep the packages of the day it first ran.
-            nocache=True,
-            forcerm=True,
-            rm=True,
-            decode=True,
-            timeout=_LONGEST_SILENCE,
-        )
-        stages = _follow(recipe, reports, progress)
-        for stage in set(stages) - set(stages[-1:]):
-            with contextlib.suppress(docker.errors.APIError):
-                api.remove_image(stage)
+        labels = {DIGEST_LABEL: recipe.digest}
+        if recipe.parent:
+            labels[PARENT_LABEL] = api.inspect_image(base)["Id"]  # type: ignore[no-untyped-call]
+        options = {"tag": recipe.name, "buildargs": {"BASE": base}, "labels": labels}
+        _run(api, recipe.name, context, progress, options)
     progress(f"Built {recipe.name}")
+
+
+def derive(
+    api: docker.APIClient,
+    title: str,
+    base: str,
+    labels: Mapping[str, str],
+    steps: Sequence[str],
+    folder: Path,
+    progress: Progress,
+) -> str:
+    """The id of a nameless image: `base` after the Dockerfile's `steps`, which see `folder`."""
+    labelling = (f"LABEL {name}={value}" for name, value in labels.items())
+    (folder / "Dockerfile").write_text("\n".join([f"FROM {base}", *labelling, *steps]))
+    with translated(f"build {title}"), tempfile.TemporaryFile() as context:
+        with tarfile.open(fileobj=context, mode="w") as archive:
+            archive.add(folder, ".")
+        return _run(api, title, context, progress, {})
+
+
+def _run(
+    api: docker.APIClient,
+    title: str,
+    context: IO[bytes],
+    progress: Progress,
+    options: dict[str, Any],
+) -> str:
+    context.seek(0)
+    has_bridge = any(network["Name"] == "bridge" for network in api.networks())
+    reports = api.build(
+        fileobj=context,
+        custom_context=True,
+        network_mode=None if has_bridge else "host",
+        # A cached step would keep the packages of the day it first ran.
+        nocache=True,
+        forcerm=True,
+        rm=True,
+        decode=True,
+        timeout=_LONGEST_SILENCE,
+        **options,
+    )
+    *stages, image = dict.fromkeys(_follow(title, reports, progress))
+    for stage in stages:
+        with contextlib.suppress(docker.errors.APIError):
+            api.remove_image(stage)
+    return image
 
 
 def _pack(recipe: Recipe, architecture: str, context: IO[bytes], progress: Progress) -> None:
@@ -56,10 +88,9 @@ def _pack(recipe: Recipe, architecture: str, context: IO[bytes], progress: Progr
                 wheels.fetch(requirements, architecture, Path(folder, "wheels"))
                 for wheel in Path(folder).glob("wheels/*"):
                     archive.add(wheel, wheel.relative_to(folder))
-    context.seek(0)
 
 
-def _follow(recipe: Recipe, reports: Iterable[dict[str, Any]], progress: Progress) -> list[str]:
+def _follow(title: str, reports: Iterable[dict[str, Any]], progress: Progress) -> list[str]:
     """Waits for the build to end, and returns the image of each of its stages."""
     stages = []
     output: deque[str] = deque(maxlen=20)
@@ -68,10 +99,10 @@ def _follow(recipe: Recipe, reports: Iterable[dict[str, Any]], progress: Progres
             text = report.get("stream", "")
             output.extend(filter(str.strip, text.splitlines()))
             if text.startswith("Step "):
-                progress(f"Building {recipe.name}: {text.partition(' : ')[0].lower()}")
+                progress(f"Building {title}: {text.partition(' : ')[0].lower()}")
             if stage := report.get("aux", {}).get("ID"):
                 stages.append(stage)
     except ImageError as error:
-        lines = [f"Could not build {recipe.name}: {error}", *output]
+        lines = [f"Could not build {title}: {error}", *output]
         raise ImageError("\n".join(lines)) from error
     return stages

@@ -68,11 +68,13 @@ def _look_up(api: docker.APIClient, recipe: Recipe) -> Listed:
     image = inspect(api, recipe.name)
     if image is None:
         return Listed(recipe.name, "missing")
-    current = (image["Config"].get("Labels") or {}).get(recipes.DIGEST_LABEL) == recipe.digest
+    labels = image["Config"].get("Labels") or {}
+    current = labels.get(recipes.DIGEST_LABEL) == recipe.digest
     if current and recipe.parent and (parent := inspect(api, recipe.parent.name)):
         # A parent that was built again has security updates which this image lacks.
         layers = parent["RootFS"]["Layers"]
-        current = image["RootFS"]["Layers"][: len(layers)] == layers
+        on_top = image["RootFS"]["Layers"][: len(layers)] == layers
+        current = on_top or labels.get(recipes.PARENT_LABEL) == parent["Id"]
     return Listed(recipe.name, "ready" if current else "stale", image["Id"], image["Size"])
 
 

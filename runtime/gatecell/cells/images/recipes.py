@@ -9,6 +9,7 @@ from gatecell import assets
 
 NAMESPACE = "gatecell/"
 DIGEST_LABEL = "gatecell.recipe"
+PARENT_LABEL = "gatecell.parent"
 
 
 @dataclass(frozen=True)
