@@ -42,7 +42,11 @@ class Site:
 
 @contextmanager
 def running(
-    folder: Path, tools: Callable[[Site], dict], image: str = "gatecell/python", **sections: Any
+    folder: Path,
+    tools: Callable[[Site], dict],
+    image: str = "gatecell/python",
+    runtime: str = "runc",
+    **sections: Any,
 ) -> Iterator[Site]:
     """At its end, the secret `api` must be in no result, log line or file of the server's."""
     authority = MockAuthority(folder)
@@ -50,7 +54,7 @@ def running(
         site = Site(mock)
         settings = config(
             tools(site),
-            profiles={"python": {"image": image, "warm": 1}},
+            profiles={"python": {"image": image, "warm": 1, "runtime": runtime}},
             secrets={"api": {"env": "API_SECRET", "placeholder": "SDK_KEY"}},
             egress={
                 "extra_cas": [str(authority.path)],
