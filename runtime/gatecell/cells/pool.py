@@ -121,6 +121,7 @@ class Pool:
             await self._backend.connect()
             await self._backend.sweep()
             await self.reconfigure(self._profiles, self._capacity, progress)
+            self._stock.watch_engine()
         except BaseException:
             await self.close()
             raise

@@ -19,7 +19,7 @@ RETRY_AFTER = 2.0
 # Removal and refill would take the CPU from a short call, or from its reply.
 _AFTER_TAKING, _AFTER_RELEASE = 0.05, 0.005
 _START_TIMEOUT = 120.0
-_PROBE_INTERVAL = 0.25
+_PING_INTERVAL, _PROBE_INTERVAL = 2.0, 0.25
 _OUTAGE_PATIENCE = 3.0
 
 
@@ -53,6 +53,20 @@ class Stock:
                 self._destroy(cells.pop())
             if not cells:
                 del self._warm[spec]
+
+    def watch_engine(self) -> None:
+        """An engine that hangs breaks no connection, so only asking finds it out."""
+
+        async def watch() -> None:
+            while True:
+                await asyncio.sleep(_PING_INTERVAL)
+                try:
+                    if not self.outage:
+                        await self._backend.ping()
+                except GatecellError as error:
+                    self._suspend(error)
+
+        self._spawn(watch())
 
     def warm(self, spec: Spec) -> int:
         return len(self._warm.get(spec, ()))
@@ -235,6 +249,7 @@ class Stock:
         while self.outage:
             await asyncio.sleep(_PROBE_INTERVAL)
             try:
+                await self._backend.ping()
                 await self._backend.connect()
                 await self._backend.sweep()
                 self.outage = None

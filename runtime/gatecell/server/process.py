@@ -5,7 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,16 @@ class Running:
     stopping: asyncio.Event
 
 
+class _Lines:
+    """Drops a line that it cannot write: a full disk must not fail the code that reports it."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            print(line + "\n", end="", file=sys.stderr, flush=True)
+
+    debug = warning = error = exception = critical = info
+
+
 def run(main: Coroutine[Any, Any, None]) -> None:
     renderers: list[structlog.typing.Processor] = (
         [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
@@ -39,7 +49,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     )
     structlog.configure(
         [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), *renderers],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Lines(),
     )
     # Threads that talk to the engine would otherwise hold up a warm call for 5 ms at a time.
     sys.setswitchinterval(0.0005)
