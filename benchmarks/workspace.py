@@ -21,7 +21,7 @@ _CREATE = Job(ADDITION.image, "import tempfile; tempfile.mkstemp(dir='0'); print
 
 def measure(options: Options) -> Iterator[Figure]:
     for files, limits in itertools.islice(_SIZES.items(), 1 if options.quick else None):
-        yield from _of_size(files, limits, options.count(8))
+        yield from _of_size(files, limits, options.count(3 if limits else 8))
 
 
 def config(limits: dict[str, str]) -> dict[str, object]:
@@ -49,7 +49,7 @@ def _of_size(files: int, limits: dict[str, str], rounds: int) -> Iterator[Figure
             return drive(call, job, calls).latencies
 
         unpaced = latencies(_EDIT, rounds + 1)[1:]
-        pause = 1 + 2 * max(unpaced)
+        pause = 1 + 1.5 * percentile(unpaced, 50)
         paced: dict[Job, list[float]] = {_EDIT: [], _CREATE: []}
         bare: list[float] = []
         for _ in range(rounds):
