@@ -11,13 +11,16 @@ from gatecell.calls.parts import Parts
 from gatecell.gate import budgets
 from gatecell.gate.arguments import parse
 from gatecell.gate.budgets import OverBudget, Paid
-from gatecell.gate.decision import Passed, Request
+from gatecell.gate.decision import Ask, Passed, Request
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.state import Standing
 from gatecell.outcomes import Outcome
 from gatecell.store import approvals, calls
 from gatecell.store.calls import CallRow, State
 from gatecell.store.transaction import Transaction
+
+_CHANGED = Ask(Guardrail.RULE, "The policy for this tool, or where its path leads, has changed.")
+_SEND_AGAIN = "That came about while the call waited. Send the call again."
 
 
 def admit(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
@@ -68,13 +71,10 @@ def check_again(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
             else:
                 before.view = decision.view
             return row
-        message = (
-            "The policy for this tool, or where its path leads, changed while the call waited."
-            " Send the call again."
-        )
-        decision = Refusal(Outcome.BLOCKED, Guardrail.RULE, message)
+        guardrail, why = decision.ask or _CHANGED
+        decision = Refusal(Outcome.BLOCKED, guardrail, f"{why} {_SEND_AGAIN}")
     result = verdicts.note_refusal(parts, tx, standing, row, call.request, decision)
-    return end(parts, tx, row, result, standing, unused=before)
+    return end(parts, tx, row, result, standing, call=call)
 
 
 def _decide(

@@ -61,7 +61,7 @@ def ask(
         if row.run:
             shown.snapshot = view.snapshot
         for path, content in view.inputs.files.items():
-            sent.files.add(path=path, content=content)
+            sent.files.add(path=path, content=content, trusted=view.inputs.trusted)
     waiting = ApprovalRow(
         call=row.id,
         expires=shown.expires,

@@ -181,9 +181,8 @@ class Conductor:
     async def _run(self, call: LiveCall, row: CallRow) -> CallRow:
         if call.stopped:
             return await self._finish(call, _never_started(call, call.stopped))
-        feed = self.feeds.get(call.id)
         try:
-            result = await execution.run(self._parts, call, row, feed.add if feed else None)
+            result = await execution.run(self._parts, call, row, self.feeds.get(call.id))
         except Exception:
             _log.exception("call failed", call=call.id)
             result = plain(Outcome.ERROR, f"{INTERNAL_ERROR} Outside effects may have happened.")
@@ -195,11 +194,9 @@ class Conductor:
 
     async def _finish(self, call: LiveCall, result: CallResult) -> CallRow:
         """A result is given out only once it is stored, so this outwaits a failing store."""
-        ran, unused = (call.passed, None) if result.cell_id else (None, call.passed)
 
         def work(tx: Transaction) -> CallRow:
-            row = calls.require(tx, call.id)
-            return end(self._parts, tx, row, result, ran=ran, unused=unused, draft=call.draft)
+            return end(self._parts, tx, calls.require(tx, call.id), result, call=call)
 
         while True:
             try:

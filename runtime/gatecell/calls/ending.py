@@ -3,10 +3,13 @@
 import hashlib
 from typing import Any
 
-from gatecell.calls import checkpoints
+from gatecell.calls import checkpoints, marks
 from gatecell.calls import standing as stored
+from gatecell.calls.live import LiveCall
+from gatecell.calls.model_form import for_model
 from gatecell.calls.parts import Parts
-from gatecell.gate import budgets
+from gatecell.framing import View
+from gatecell.gate import budgets, taint
 from gatecell.gate.budgets import OverBudget
 from gatecell.gate.decision import Passed
 from gatecell.gate.refusal import Refusal
@@ -33,57 +36,77 @@ def end(
     result: CallResult,
     standing: Standing | None = None,
     *,
-    ran: Passed | None = None,
-    unused: Passed | None = None,
-    draft: Draft | None = None,
+    call: LiveCall | None = None,
 ) -> CallRow:
-    """A call that has ended stays as it is.
-
-    `ran` is the decision under which the tool ran; `unused` is one that was paid for in vain.
-    `draft` is the snapshot that the tool left.
-    """
+    """A call that has ended stays as it is. `call` is given if this server had allowed it."""
     if row.state == State.ENDED:
         return row
     standing = standing or stored.load(tx, row.caller, row.run)
     outcome = OUTCOME[result.outcome]
-    crashed = outcome is Outcome.INTERRUPTED and not (ran or unused)
+    crashed = outcome is Outcome.INTERRUPTED and call is None
     budgets.release(standing, row.held, None if crashed else result.wall_time)
-    if ran and ran.view and row.run:
-        checkpoints.commit(parts, tx, row, result, draft)
-    details: dict[str, Any] = {"message": result.message} if result.message else {}
-    if unused:
-        budgets.charge(standing, "cost", -unused.tool.spec.price)
-    if ran:
-        details |= _what_ran(result)
-        if standing.run:
-            budgets.note_ending(standing.run, ran.tool, ran.digest, outcome, details)
-        if draft and standing.run:
-            details |= {"snapshot": result.files.snapshot, "changed": result.files.changed}
-            if result.files.changed:
-                budgets.note_progress(standing.run)
+    details: dict[str, Any] = {}
+    if call and call.passed and result.cell_id:
+        details = _settle(parts, tx, row, result, standing, call.passed, call.draft)
+    elif call and call.passed:
+        budgets.charge(standing, "cost", -call.passed.tool.spec.price)
+    if result.message:
+        details["message"] = result.message
     chain.append(tx, chain.Kind.RESULT, row.about, outcome, **details)
     if outcome is Outcome.DENIED:
         count_refusal(parts, tx, row, standing)
     if row.state != State.RUNNING:
         approvals.remove(tx, row.id)
-    close(parts, tx, row, result, standing)
+    close(parts, tx, row, result, standing, call.seen if call else None)
     calls.move(tx, row, State.ENDED)
     stored.save(tx, row.caller, standing)
     return row
 
 
+def _settle(
+    parts: Parts,
+    tx: Transaction,
+    row: CallRow,
+    result: CallResult,
+    standing: Standing,
+    passed: Passed,
+    draft: Draft | None,
+) -> dict[str, Any]:
+    """Keeps what a tool that ran leaves behind, and returns the details for its record."""
+    details = _what_ran(result)
+    marks.before_output(tx, standing, row, passed, [found.reason for found in result.findings])
+    if run := standing.run:
+        if passed.view:
+            checkpoints.commit(parts, tx, row, result, draft)
+        budgets.note_ending(run, passed.tool, passed.digest, OUTCOME[result.outcome], details)
+        if draft:
+            details |= {"snapshot": result.files.snapshot, "changed": result.files.changed}
+            if result.files.changed:
+                budgets.note_progress(run)
+    return details
+
+
 def close(
-    parts: Parts, tx: Transaction, row: CallRow, result: CallResult, standing: Standing
+    parts: Parts,
+    tx: Transaction,
+    row: CallRow,
+    result: CallResult,
+    standing: Standing,
+    seen: View | None = None,
 ) -> None:
     row.held, row.ended = 0.0, tx.now
-    attach(parts, row, result, standing)
+    attach(parts, row, result, standing, seen)
 
 
-def attach(parts: Parts, row: CallRow, result: CallResult, standing: Standing) -> None:
+def attach(
+    parts: Parts, row: CallRow, result: CallResult, standing: Standing, seen: View | None = None
+) -> None:
     """Makes `result` what the caller gets for this call."""
     if standing.run:
         left = stored.allowance_left(parts.policy.caller(row.caller), standing.run)
         result.budget_left.CopyFrom(left)
+    result.tainted = bool(taint.holder(standing).marks)
+    result.for_model = for_model(row, result, seen or View())
     row.outcome, row.result = OUTCOME[result.outcome], result.SerializeToString()
 
 
@@ -110,7 +133,10 @@ def _what_ran(result: CallResult) -> dict[str, Any]:
     stdout, stderr = result.stdout, result.stderr
     output = hashlib.sha256(b"%d %b" % (len(stdout), stdout))
     output.update(stderr)
-    return {
+    findings = [
+        f"{found.stream} {found.start}:{found.end} {found.reason}" for found in result.findings
+    ]
+    return ({"findings": findings} if findings else {}) | {
         "cell": result.cell_id,
         "exit_code": result.exit_code if result.HasField("exit_code") else None,
         "limit": LIMIT.get(result.limit),

@@ -7,9 +7,11 @@ from typing import Any
 import structlog
 
 from gatecell.calls import files, records, results
+from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
+from gatecell.calls.screening import LiveOutput, screen
 from gatecell.calls.tokens import CallToken, OnOutput
 from gatecell.cells import FILES, PROXY_URL
 from gatecell.egress.session import Session
@@ -22,13 +24,15 @@ _log = structlog.get_logger()
 OUTSIDE_EFFECTS = "It had sent requests by then, so outside effects may have happened."
 
 
-async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | None) -> CallResult:
+async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> CallResult:
     passed, cell = call.passed, call.cell
     assert passed is not None
     assert cell is not None
     if unstarted := await files.load(parts, call, passed, cell):
         return unstarted
     job = dataclasses.replace(job_for(passed), returns=files.wanted(call, passed))
+    screened = LiveOutput(parts, row, passed, feed) if feed else None
+    on_output: OnOutput | None = screened.add if screened else None
     session, token, live = None, None, on_output
     if wanted := passed.tool.spec.token:
         token = CallToken(parts.issuer, row, passed, wanted.audience)
@@ -50,6 +54,8 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | 
 
     if token:
         ending = token.finish(ending, on_output)
+    if screened:
+        screened.finish()
     if ending.fault:
         _log.error("cell broke", call=call.id, cell=cell.id, cause=ending.fault)
     result = results.from_ending(passed, ending, call.stopped)
@@ -57,6 +63,7 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, on_output: OnOutput | 
     if session:
         _add_egress(result, session, cut_off=ending.exit_code is None or bool(ending.limit))
     await files.collect(parts, call, ending, result)
+    call.seen = await screen(passed, result)
     return result
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from gatecell.store.database import StoreError
 from gatecell.units import KIB
 from gatecell.v1.runtime_pb2 import ExecuteStreamResponse
 
@@ -14,7 +15,8 @@ class Feed:
 
     def __init__(self) -> None:
         self._call_id = ""
-        self._unread: dict[int, bytearray] = {}
+        self._unread: dict[str, bytearray] = {}
+        self._holds: list[asyncio.Future[None]] = []
         self._closed = False
         self._changed = asyncio.Event()
 
@@ -22,9 +24,14 @@ class Feed:
         self._call_id = call_id
         self._changed.set()
 
-    def add(self, stream: int, chunk: bytes) -> None:
+    def add(self, stream: str, chunk: bytes) -> None:
         self._unread.setdefault(stream, bytearray()).extend(chunk)
         self._changed.set()
+
+    def hold_until(self, stored: "asyncio.Future[None]") -> None:
+        """Nothing that is unread goes out before `stored` is done, or at all if it fails."""
+        stored.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._holds.append(stored)
 
     def close(self) -> None:
         self._closed = True
@@ -39,11 +46,16 @@ class Feed:
                 self._changed.clear()
                 await self._changed.wait()
             unread, self._unread = self._unread, {}
+            try:
+                for stored in self._holds:
+                    await asyncio.shield(stored)
+            except StoreError:
+                return  # The result has the output, and waits for the store.
             for stream, data in unread.items():
                 for start in range(0, len(data), _PIECE):
                     piece = bytes(data[start : start + _PIECE])
                     yield (
                         ExecuteStreamResponse(stdout=piece)
-                        if stream == 1
+                        if stream == "stdout"
                         else ExecuteStreamResponse(stderr=piece)
                     )

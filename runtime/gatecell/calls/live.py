@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from gatecell.cells import Cell, Place
 from gatecell.errors import BadRequest
+from gatecell.framing import View
 from gatecell.gate.decision import Passed, Request
 from gatecell.outcomes import Outcome
 from gatecell.v1.runtime_pb2 import ExecuteRequest
@@ -45,6 +46,8 @@ class LiveCall:
     cell: Cell | None = None
     draft: Draft | None = None
     """The snapshot to commit with its result."""
+    seen: View | None = None
+    """What screening lets a model see of its output."""
     stopped: Stopped | None = None
     tool_is_running: bool = False
     _waiting: asyncio.Task[Any] | None = field(default=None, init=False)

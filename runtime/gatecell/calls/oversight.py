@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 
-from gatecell.calls import approval, runs
+from gatecell.calls import approval, marks, runs
 from gatecell.calls import standing as stored
 from gatecell.calls.board import APPROVALS
 from gatecell.calls.conductor import Conductor
+from gatecell.calls.ending import result_of
 from gatecell.calls.live import require_label
+from gatecell.calls.model_form import excerpt
 from gatecell.calls.parts import Parts
 from gatecell.config.oversight import Approver
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import BadRequest, Conflict, Forbidden, NotFound
-from gatecell.gate import budgets
-from gatecell.gate.state import METERS
+from gatecell.gate import budgets, taint
+from gatecell.gate.state import METERS, Standing
 from gatecell.outcomes import Outcome
 from gatecell.store import approvals, calls
 from gatecell.store.audit import chain
@@ -47,7 +50,13 @@ class Oversight:
             row = self._visible(tx, who, call)
             waiting = approval.still_waiting(tx, row)
             earlier = calls.before(tx, row)
-        shown = pb.Approval.FromString(waiting.shown)
+            shown = pb.Approval.FromString(waiting.shown)
+            shown.marks.extend(stored.as_marks(taint.holder(stored.load(tx, row.caller, row.run))))
+            for mark in shown.marks:
+                with suppress(
+                    NotFound
+                ):  # An upload has no call, and a result is not kept for ever.
+                    mark.excerpt = excerpt(result_of(calls.require(tx, mark.call_id)))
         shown.arguments, shown.binding = waiting.arguments, waiting.binding
         for call_id, tool, preview, outcome in earlier:
             recent = shown.recent_calls.add(call_id=call_id, tool=tool, preview=preview)
@@ -113,8 +122,7 @@ class Oversight:
 
     async def extend_run(self, who: Principal, request: pb.ExtendRunRequest) -> Run:
         caller = request.caller
-        if not self._limits(who).oversees(caller):
-            raise Forbidden(f"This key does not oversee the whole of the caller {caller!r}.")
+        self._require_whole(who, caller)
         source = request.by if request.HasField("by") else self._parts.policy.caller(caller).budget
         by = {meter: runs.require_amount(meter, getattr(source, meter)) for meter in METERS}
 
@@ -127,6 +135,15 @@ class Oversight:
             return runs.record(self._parts, tx, caller, run, "extended", **details)
 
         return await self._parts.store.write(work)
+
+    async def clear_taint(self, who: Principal, request: pb.ClearTaintRequest) -> None:
+        self._require_whole(who, request.caller)
+
+        def work(tx: Transaction) -> None:
+            standing = self._existing(tx, request.caller, request.run_id)
+            marks.clear(tx, request.caller, standing, who.name)
+
+        await self._parts.store.write(work)
 
     async def stop(self, who: Principal, request: pb.StopRequest) -> int:
         """Returns how many calls it ended."""
@@ -150,20 +167,26 @@ class Oversight:
         """Returns the calls of that run or caller that have not ended."""
 
         def work(tx: Transaction) -> list[CallRow]:
-            if run:
-                stored.existing_run(tx, caller, run)
-            elif caller not in self._parts.policy.config.callers and not get_caller(tx, caller):
-                raise NotFound(f"There is no caller {caller!r}.")
-            standing = stored.load(tx, caller, run)
+            standing = self._existing(tx, caller, run)
             (standing.run or standing.caller).stopped = message
             stored.save(tx, caller, standing)
-            subject = standing.run.subject if standing.run else ""
-            about = chain.About(caller, run or None, subject=subject or None)
+            about = stored.about(caller, standing.run)
             action = "stopped" if message else "resumed"
             chain.append(tx, chain.Kind.RUN, about, action, by=who.name, message=message)
             return [r for r in calls.unended(tx) if r.caller == caller and run in ("", r.run)]
 
         return await self._parts.store.write(work)
+
+    def _existing(self, tx: Transaction, caller: str, run: str) -> Standing:
+        if run:
+            stored.existing_run(tx, caller, run)
+        elif caller not in self._parts.policy.config.callers and not get_caller(tx, caller):
+            raise NotFound(f"There is no caller {caller!r}.")
+        return stored.load(tx, caller, run)
+
+    def _require_whole(self, who: Principal, caller: str) -> None:
+        if not self._limits(who).oversees(caller):
+            raise Forbidden(f"This key does not oversee the whole of the caller {caller!r}.")
 
     def _limits(self, who: Principal) -> Approver:
         """Once there is a list, an approver not on it sees nothing, so no typo widens a key."""

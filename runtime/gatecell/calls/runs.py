@@ -57,7 +57,7 @@ def report_cost(parts: Parts, caller: str, request: ReportCostRequest, tx: Trans
     standing, run = _load(tx, caller, request.run_id)
     budgets.charge(standing, "cost", require_amount("cost", request.cost))
     if spent := budgets.overdrawn(parts.policy.caller(caller), run):
-        raise_alert(tx, _about(caller, run), spent)
+        raise_alert(tx, stored.about(caller, run), spent)
     stored.save(tx, caller, standing)
     return record(parts, tx, caller, run, "charged", cost=request.cost)
 
@@ -67,7 +67,7 @@ def record(
 ) -> Run:
     """Saves and audits a change to a run."""
     stored.save_run(tx, caller, run)
-    chain.append(tx, chain.Kind.RUN, _about(caller, run), action, **details)
+    chain.append(tx, chain.Kind.RUN, stored.about(caller, run), action, **details)
     return describe(parts, caller, run)
 
 
@@ -82,6 +82,7 @@ def describe(parts: Parts, caller: str, run: RunState) -> Run:
         deadline=run.deadline,
         exhausted=run.exhausted,
         stopped=run.stopped,
+        marks=stored.as_marks(run),
     )
 
 
@@ -89,10 +90,6 @@ def require_amount(name: str, amount: float) -> float:
     if math.isnan(amount) or not 0 <= amount <= _LARGEST_AMOUNT:
         raise BadRequest(f"{name} must be a number from 0 to {_LARGEST_AMOUNT:g}, not {amount:g}.")
     return amount
-
-
-def _about(caller: str, run: RunState) -> chain.About:
-    return chain.About(caller, run.id, subject=run.subject or None)
 
 
 def _load(tx: Transaction, caller: str, run_id: str) -> tuple[Standing, RunState]:

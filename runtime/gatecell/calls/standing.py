@@ -5,10 +5,11 @@ from pydantic import TypeAdapter
 from gatecell.config.callers import Caller
 from gatecell.errors import NotFound
 from gatecell.gate import budgets
-from gatecell.gate.state import Amounts, CallerState, RunState, Standing
+from gatecell.gate.state import Account, Amounts, CallerState, RunState, Standing
 from gatecell.store import runs
+from gatecell.store.audit.chain import About
 from gatecell.store.transaction import Transaction
-from gatecell.v1.calls_pb2 import Allowance
+from gatecell.v1.calls_pb2 import Allowance, Mark
 
 _CALLER, _RUN = TypeAdapter(CallerState), TypeAdapter(RunState)
 
@@ -52,6 +53,14 @@ def _origin(tx: Transaction, caller: str, run: RunState) -> RunState | None:
     """For a fork, the run that holds what its family shares."""
     stored = runs.get_run(tx, caller, run.origin) if run.origin not in ("", run.id) else None
     return _RUN.validate_json(stored) if stored else None
+
+
+def about(caller: str, run: RunState | None) -> About:
+    return About(caller, run.id, subject=run.subject or None) if run else About(caller)
+
+
+def as_marks(account: Account) -> list[Mark]:
+    return [Mark(reason=mark.reason, call_id=mark.call, tool=mark.tool) for mark in account.marks]
 
 
 def as_allowance(amounts: Amounts) -> Allowance:

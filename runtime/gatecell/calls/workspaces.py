@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from gatecell.calls import files, runs
+from gatecell.calls import files, marks, runs
 from gatecell.calls import standing as stored
 from gatecell.calls.browsing import existing, owner, snapshot_of
 from gatecell.calls.live import require_label
@@ -15,7 +15,7 @@ from gatecell.config.workspaces import Use
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import BadRequest, Conflict, Forbidden
 from gatecell.gate import budgets
-from gatecell.gate.state import RunState
+from gatecell.gate.state import Mark, RunState, Standing
 from gatecell.store import snapshots
 from gatecell.store.runs import get_run
 from gatecell.store.transaction import Transaction
@@ -151,8 +151,12 @@ def _record(
 ) -> pb.Snapshot:
     made = parts.workspaces.history.commit(tx, draft, summary)
     budgets.note_progress(run)
+    caller = draft.state.row.caller
+    if made.cause == pb.SNAPSHOT_CAUSE_UPLOAD and not made.trusted:
+        about = stored.about(caller, run)
+        marks.put(tx, Standing(tx.now, run=run), about, "files", Mark("uploaded files"))
     details |= {"snapshot": made.number, "changed": made.changed}
-    runs.record(parts, tx, draft.state.row.caller, run, action, **details)
+    runs.record(parts, tx, caller, run, action, **details)
     return made
 
 

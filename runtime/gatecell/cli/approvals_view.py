@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from gatecell.cli.terminal import fitting
 from gatecell.display import escape
 from gatecell.units import format_duration
+from gatecell.v1.calls_pb2 import Mark
 from gatecell.v1.enums import OUTCOME
 from gatecell.v1.oversight_pb2 import Approval
 
@@ -32,6 +33,9 @@ def describe(approval: Approval, width: int) -> list[str]:
         "Caller": [approval.caller],
         "Subject": [approval.subject or "-"],
         "Run": [approval.run_id or "-"],
+        "Snapshot": [str(approval.snapshot)] * approval.HasField("snapshot"),
+        "Files": list(approval.input_files),
+        "Tainted by": [_describe_mark(mark) for mark in approval.marks],
         "Reason": [approval.reason],
         "Time left": [time_left(approval)],
     }
@@ -41,6 +45,11 @@ def describe(approval: Approval, width: int) -> list[str]:
         *describe_arguments(approval.arguments, width),
         *(line for label, values in facts.items() for line in _fact(label, values, width)),
     ]
+
+
+def _describe_mark(mark: Mark) -> str:
+    call = f", in call {mark.call_id}" if mark.call_id else ""
+    return f"{mark.reason}{call}{mark.excerpt and ': '}{mark.excerpt}"
 
 
 def describe_arguments(text: str, width: int) -> list[str]:

@@ -45,7 +45,8 @@ def call(
 ) -> None:
     """Call a tool with the key in GATECELL_API_KEY. Ctrl-C cancels the call.
 
-    The tool's output is passed on live, and the outcome follows on standard error.
+    A terminal gets the output live, and a pipe gets its exact bytes at the end. The outcome
+    follows on standard error.
 
     Exit codes: 0 ok, 3 failed, 4 blocked, 5 invalid, 6 needs_approval, 7 denied, 8 over_budget,
     9 limit_exceeded, 10 cancelled, 11 interrupted, 12 error.

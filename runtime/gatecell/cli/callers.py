@@ -22,3 +22,11 @@ def resume(caller: Caller, address: Address = ADDRESS) -> None:
     with connect(address) as client:
         client.resume(caller)
     terminal.say(f"Resumed {caller}.")
+
+
+@app.command("clear-taint")
+def clear_taint(caller: Caller, address: Address = ADDRESS) -> None:
+    """Remove the taint mark that a caller's calls with no run share."""
+    with connect(address) as client:
+        client.clear_taint(caller)
+    terminal.say(f"Cleared the taint mark of {caller}.")

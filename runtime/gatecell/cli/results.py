@@ -36,7 +36,8 @@ class Report:
         self._outlets = {"stdout": _Outlet(sys.stdout), "stderr": _Outlet(sys.stderr)}
 
     def live(self, output: "Output") -> None:
-        if not self._as_json:
+        """Live output is screened, so a pipe or file on stdout waits for the raw bytes."""
+        if not self._as_json and (output.stream == "stderr" or sys.stdout.isatty()):
             self._outlets[output.stream].write(output.data)
 
     def finish(self, result: "Result") -> int:
@@ -54,6 +55,8 @@ class Report:
             terminal.say(f"A reviewer changed the arguments to {result.modified_arguments}")
         for refusal in result.egress_refusals:
             terminal.say(f"Not sent: {refusal.request}: {refusal.message}", "yellow")
+        if result.findings:
+            terminal.say("The output holds text that reads like instructions.", "yellow")
         say_outcome(result)
         return EXIT_CODES[result.outcome]
 
@@ -89,7 +92,7 @@ class _Outlet:
 
     def finish(self, kept: bytes) -> None:
         """Ends the line wherever the outcome will follow, so that it starts one of its own."""
-        self.write(kept[self.written :], last=True)
+        self.write(b"" if self.written else kept, last=True)
         if self._mid_line and (self._is_terminal or self._stream is sys.stderr):
             self.write(b"\n")
 

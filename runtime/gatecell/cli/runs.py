@@ -83,8 +83,16 @@ def resume(caller: Caller, run: RunId, address: Address = ADDRESS) -> None:
     terminal.say(f"Resumed run {run} of {caller}.")
 
 
+@app.command("clear-taint")
+def clear_taint(caller: Caller, run: RunId, address: Address = ADDRESS) -> None:
+    """Remove a run's taint mark, once you have looked at what caused it."""
+    with connect(address) as client:
+        client.clear_taint(caller, run)
+    terminal.say(f"Cleared the taint mark of run {run} of {caller}.")
+
+
 def _tabulate(runs: "list[Run]") -> None:
-    headings = ("caller", "run", "subject", "steps", "time", "cost", "refusals", "status")
+    headings = ("caller", "run", "subject", "steps", "time", "cost", "refusals", "taint", "status")
     terminal.table(headings, map(_row, runs), empty="There are no runs.")
 
 
@@ -100,5 +108,6 @@ def _row(run: "Run") -> tuple[str, ...]:
         f"{format_duration(spent.time)}/{format_duration(spent.time + left.time)}",
         f"{spent.cost:.2f}/{spent.cost + left.cost:.2f}",
         f"{spent.refusals}/{spent.refusals + left.refusals}",
+        "marked" if run.marks else "-",
         run.stopped or (f"over budget: {exhausted}" if exhausted else "open"),
     )

@@ -52,6 +52,7 @@ def execute(
     idempotency_key: str | None = None,
     limits: Mapping[str, float | str] | None = None,
     files: Mapping[str, bytes | str] | None = None,
+    trusted: bool = False,
     approval_wait: float = 0,
     timeout: float | None = None,
 ) -> Rpc[Result]:
@@ -60,7 +61,8 @@ def execute(
     `limits` lowers the profile's caps, as in `{"timeout": "5s"}`. `approval_wait` is how many
     seconds to wait for a person before returning `needs_approval`. When `timeout` passes, the
     client raises `TimedOut`, and the call is cancelled unless it has an idempotency key.
-    `files` maps paths to content that this call alone finds in its working directory.
+    `files` maps paths to content that this call alone finds in its working directory. They taint
+    the run, unless `trusted` vouches that no outsider wrote them.
     """
     request = runtime_pb2.ExecuteRequest(
         tool=_encodable(tool),
@@ -69,7 +71,7 @@ def execute(
         idempotency_key=idempotency_key or "",
         limits=_limits(limits) if limits else None,
         approval_wait=approval_wait,
-        files=[_input_file(*file) for file in files.items()] if files else None,
+        files=[_input_file(*file, trusted) for file in files.items()] if files else None,
     )
     return Rpc("Execute", request, _result, timeout)
 
@@ -235,6 +237,12 @@ def extend_run(
     return Rpc("ExtendRun", request, attrgetter("run"))
 
 
+def clear_taint(caller: str, run_id: str = "") -> Rpc[None]:
+    """Removes the taint mark of a run, or with no run that of the caller's calls without one."""
+    request = oversight_pb2.ClearTaintRequest(caller=caller, run_id=run_id)
+    return Rpc("ClearTaint", request, _nothing)
+
+
 def stop(caller: str, run_id: str = "", *, reason: str = "") -> Rpc[int]:
     """Stops a run, or with no run a whole caller, and returns how many calls that ended."""
     request = oversight_pb2.StopRequest(caller=caller, run_id=run_id, reason=reason)
@@ -250,9 +258,9 @@ def _result(response: Any) -> Result:
     return Result.read(response.result)
 
 
-def _input_file(path: str, content: bytes | str) -> InputFile:
+def _input_file(path: str, content: bytes | str, trusted: bool) -> InputFile:
     data = content.encode() if isinstance(content, str) else content
-    return InputFile(path=os.fsencode(path), content=data)
+    return InputFile(path=os.fsencode(path), content=data, trusted=trusted)
 
 
 def _nothing(_response: object) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from gatecell.errors import GatecellError
 from gatecell.outcomes import Limit, Outcome
-from gatecell.v1.calls_pb2 import Allowance, CallResult, EgressRefusal
+from gatecell.v1.calls_pb2 import Allowance, CallResult, EgressRefusal, Finding
 from gatecell.v1.enums import LIMIT, OUTCOME
 from gatecell.v1.files_pb2 import ChangeKind, FileReport
 
@@ -50,6 +50,10 @@ class Result:
     modified_arguments: str | None = field(repr=False)
     egress_refusals: tuple[EgressRefusal, ...] = field(repr=False)
     requests_sent: int = field(repr=False)
+    for_model: str = field(repr=False)
+    """The text to give the model, in the tool role."""
+    findings: tuple[Finding, ...] = field(repr=False)
+    tainted: bool = field(repr=False)
     files: FileReport = field(repr=False, default_factory=FileReport)
 
     @property
@@ -123,12 +127,15 @@ class Result:
             modified_arguments=wire.modified_arguments or None,
             egress_refusals=tuple(wire.egress_refusals),
             requests_sent=wire.requests_sent,
+            for_model=wire.for_model,
+            findings=tuple(wire.findings),
+            tainted=wire.tainted,
             files=wire.files,
         )
 
 
 class Output(NamedTuple):
-    """A piece of live output. It may end in the middle of a line or a character."""
+    """A piece of live output. It is screened as `Result.for_model` is."""
 
     call_id: str
     stream: Literal["stdout", "stderr"]

@@ -1,4 +1,4 @@
-"""How people oversee calls: approvals, approvers and the audit log."""
+"""How people oversee calls: approvals, approvers, taint and the audit log."""
 
 from pydantic import Field, HttpUrl
 
@@ -30,6 +30,11 @@ class Approver(Section):
         return (self.callers is None or caller in self.callers) and (
             self.tools is None or tool in self.tools
         )
+
+
+class Taint(Section):
+    exempt: tuple[Name, ...] = ()
+    """Tools that need no approval in a tainted run, although they have egress or a token."""
 
 
 class Audit(Section):

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from gatecell.config.base import Mistake, Name, Section, suggest
 from gatecell.config.callers import Caller
 from gatecell.config.egress import EgressSettings
-from gatecell.config.oversight import Approvals, Approver, Audit
+from gatecell.config.oversight import Approvals, Approver, Audit, Taint
 from gatecell.config.profiles import Capacity, Profile
 from gatecell.config.secrets import Secret
 from gatecell.config.server import Server
@@ -29,6 +29,7 @@ class Config(Section):
     workspaces: Workspaces = Workspaces()
     approvals: Approvals = Approvals()
     approvers: dict[Name, Approver] = {}
+    taint: Taint = Taint()
     audit: Audit = Audit()
 
     @cached_property
@@ -56,6 +57,7 @@ class Config(Section):
         for name, limits in self.approvers.items():
             require_each("caller", limits.callers or (), self.callers, "approvers", name, "callers")
             require_each("tool", limits.tools or (), self.tools, "approvers", name, "tools")
+        require_each("tool", self.taint.exempt, self.tools, "taint", "exempt")
         if webhook := self.approvals.webhook:
             require("secret", webhook.secret, self.secrets, "approvals", "webhook", "secret")
         return self

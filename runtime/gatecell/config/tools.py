@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, model_va
 from gatecell.builtins.catalog import BUILTINS
 from gatecell.config.base import Mistake, Name, Section, beside_the_file, suggest
 from gatecell.config.egress import EgressLimits, EgressRule
+from gatecell.config.output import Output
 from gatecell.config.packages import Packages
 from gatecell.config.quantities import Rate
 from gatecell.config.rules import Rule
@@ -85,6 +86,10 @@ class Tool(Section):
     token: TokenRequest | None = None
     unattended: bool = False
     """Accepts that a model's code or files may use this tool's rights with no person looking."""
+
+    untrusted: bool = False
+    """Its output taints a run, as that of a tool with egress does."""
+    output: Output = Output()
 
     rate: Rate | None = None
     price: float = Field(default=0.0, ge=0)

@@ -7,7 +7,8 @@ from gatecell.config.base import within
 from gatecell.config.callers import Caller
 from gatecell.config.root import Config
 from gatecell.config.tools import Tier
-from gatecell.gate import budgets, builtins, files
+from gatecell.config.workspaces import Use
+from gatecell.gate import budgets, builtins, files, taint
 from gatecell.gate.arguments import canonical, parse
 from gatecell.gate.budgets import Paid
 from gatecell.gate.decision import Ask, Passed, Request
@@ -85,7 +86,7 @@ class Policy:
 
         require_in_scope(spec.scope, arguments, run, spec.sensitive)
         if tool.rules:
-            seen = _for_rules(run or _NO_RUN, paid, spec.price)
+            seen = _for_rules(standing, paid, spec.price)
             reason = tool.rules.check(arguments, {"name": request.caller}, seen)
             ask = Ask(Guardrail.RULE, reason) if reason else ask
 
@@ -98,8 +99,7 @@ class Policy:
         else:
             time_set_by = ""
 
-        if spec.tier is Tier.CONSEQUENTIAL:
-            ask = ask or _BY_TIER
+        ask = ask or _by_tier_or_taint(tool, arguments, standing, paid)
         asked = request.limits
         return Passed(
             tool,
@@ -117,14 +117,27 @@ class Policy:
         )
 
 
+def _by_tier_or_taint(
+    tool: CompiledTool, arguments: dict[str, Any], standing: Standing, paid: Paid
+) -> Ask | None:
+    if tool.spec.tier is Tier.CONSEQUENTIAL:
+        return _BY_TIER
+    # A mark that came while the call queued cannot have shaped its arguments, only its files.
+    if paid is Paid.ALL and tool.spec.use is Use.NONE:
+        return None
+    objection = taint.objection(tool, arguments, standing)
+    return Ask(Guardrail.TAINT, objection) if objection else None
+
+
 def _require_not_stopped(standing: Standing) -> None:
     for account in standing.accounts:
         if account.stopped:
             raise Refusal(Outcome.BLOCKED, Guardrail.RUN, account.stopped)
 
 
-def _for_rules(run: RunState, paid: Paid, price: float) -> dict[str, Any]:
+def _for_rules(standing: Standing, paid: Paid, price: float) -> dict[str, Any]:
     """The run without this call's own charges, so that a rule reads alike at every check."""
+    run = standing.run or _NO_RUN
     steps = run.spent.get("steps", 0) - (paid is not Paid.NOTHING)
     cost = run.spent.get("cost", 0) - price * (paid is Paid.ALL)
     return {
@@ -133,4 +146,5 @@ def _for_rules(run: RunState, paid: Paid, price: float) -> dict[str, Any]:
         "scope": run.scope,
         "steps": max(0, int(steps)),
         "cost": max(0.0, round(float(cost), 9)),
+        "tainted": bool(taint.holder(standing).marks),
     }

@@ -19,6 +19,7 @@ class Guardrail(StrEnum):
     RULE = "rule"
     BUDGET = "budget"
     TIER = "tier"
+    TAINT = "taint"
 
 
 class Refusal(GatecellError):

@@ -12,6 +12,16 @@ Amounts = dict[Meter, float]
 ScopeValue = str | int | float
 
 
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """One cause of taint."""
+
+    reason: str
+    """What was seen, in words that follow "has seen"."""
+    call: str = ""
+    tool: str = ""
+
+
 @dataclass(slots=True)
 class Account:
     """What a run, or a caller within the hour, has used."""
@@ -23,6 +33,8 @@ class Account:
     """The budget that stopped it."""
     stopped: str = ""
     """What its calls are told after an operator stopped it."""
+    marks: list[Mark] = field(default_factory=list)
+    """Why it is tainted. A caller's marks are those of its calls that have no run."""
 
 
 @dataclass(slots=True)

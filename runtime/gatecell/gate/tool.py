@@ -14,6 +14,7 @@ from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.rules import Rules
 from gatecell.gate.validators import Validators
 from gatecell.outcomes import Outcome
+from gatecell.screening import Screen
 
 _NO_GRANT = Grant()
 
@@ -43,6 +44,9 @@ class CompiledTool:
             self.rules = Rules(spec.rules, schema) if spec.rules else None
         with within("command"):
             self.argv = Argv(spec.command, schema) if spec.command else None
+        with within("output"):
+            self.screen = Screen(spec.output)
+        self.exempt_from_taint = name in config.taint.exempt
         with within("egress"):
             self._allowlist = Allowlist(spec.egress, config.secrets) if spec.egress else None
 

@@ -16,7 +16,7 @@ from gatecell.gate import budgets
 from gatecell.gate.decision import Passed, Request
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Guardrail, Refusal
-from gatecell.gate.state import METERS, RunState, ScopeValue, Standing
+from gatecell.gate.state import METERS, Mark, RunState, ScopeValue, Standing
 from gatecell.proof.verdict import Verdict
 from gatecell.units import parse_duration
 from gatecell.workspace.tree import declared
@@ -51,6 +51,7 @@ class Run(Section):
     subject: str = ""
     scope: dict[str, list[Annotated[ScopeValue, BeforeValidator(_scope_value)]]] = {}
     spent: Spent = Spent()
+    tainted: bool = False
     files: tuple[str, ...] = ()
     """Names in the workspace; a folder ends with `/`."""
     links: dict[str, str] = {}
@@ -82,6 +83,7 @@ class Call(Section):
         if run := self.run:
             standing.run = RunState(id=run.id, subject=run.subject, scope=run.scope)
             standing.run.spent = {meter: getattr(run.spent, meter) for meter in METERS}
+            standing.run.marks = [Mark("untrusted text")] * run.tainted
             standing.tree = declared(run.files, run.links)
         return standing
 

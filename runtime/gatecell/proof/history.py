@@ -4,10 +4,10 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gatecell.gate import budgets
+from gatecell.gate import budgets, taint
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Refusal
-from gatecell.gate.state import CallerState, RunState, Standing
+from gatecell.gate.state import CallerState, Mark, RunState, Standing
 from gatecell.gate.tool import CompiledTool
 from gatecell.outcomes import Outcome
 from gatecell.store.audit.reading import Record
@@ -64,6 +64,8 @@ class History:
             ran = "cell" in facts
             crashed = outcome is Outcome.INTERRUPTED and not ran
             budgets.release(standing, call.held, None if crashed else facts.get("wall_time", 0))
+            if ran and (reason := taint.source_of(call.tool)):
+                taint.mark(standing, Mark(reason))
             if ran and standing.run:
                 budgets.note_ending(standing.run, call.tool, call.digest, outcome, facts)
             elif facts and not (ran or crashed):
@@ -96,6 +98,15 @@ class History:
                 self._files_changed(record["caller"], run)
             return
         self.keep(record, standing)
+
+    def change_taint(self, record: Record, facts: dict[str, Any]) -> None:
+        standing, tool = self.standing(record), self._policy.tools.get(record["tool"])
+        if record["outcome"] == "cleared":
+            taint.holder(standing).marks = []
+        elif facts["cause"] != "tool" or (tool and taint.source_of(tool)):
+            taint.mark(standing, Mark(facts["message"]))
+        if not standing.run:
+            self.keep(record, standing)
 
     def _run(self, caller: str, name: str) -> RunState:
         run = self._runs.get((caller, name)) or RunState(id=name)

@@ -24,7 +24,7 @@ from gatecell.store.audit.export import details
 from gatecell.store.audit.reading import Record
 
 _ADMITTED = (ALLOWED, Outcome.NEEDS_APPROVAL)
-_BY_HISTORY = {Guardrail.RUN, Guardrail.SCOPE, Guardrail.BUDGET}
+_BY_HISTORY = {Guardrail.RUN, Guardrail.SCOPE, Guardrail.BUDGET, Guardrail.TAINT}
 _READ_FOLDERS = ("list_files", "search_files")
 """A folder may be read if it holds a file that may."""
 
@@ -61,6 +61,8 @@ class Replay:
                     yield difference
             elif kind == Kind.RESULT and (call := self._open.pop(record["call"], None)):
                 self._history.end(record, facts, call)
+            elif kind == Kind.TAINT and facts:
+                self._history.change_taint(record, facts)
             elif kind == Kind.RUN and facts:
                 self._history.change_run(record, facts)
                 if record["outcome"] == "opened":

@@ -47,6 +47,13 @@ class OversightDoor(Door, OversightServicer):
     async def ExtendRun(self, who: Principal, request: pb.ExtendRunRequest) -> pb.ExtendRunResponse:
         return pb.ExtendRunResponse(run=await self.service.oversight.extend_run(who, request))
 
+    @unary(*_PEOPLE)
+    async def ClearTaint(
+        self, who: Principal, request: pb.ClearTaintRequest
+    ) -> pb.ClearTaintResponse:
+        await self.service.oversight.clear_taint(who, request)
+        return pb.ClearTaintResponse()
+
     @unary(Role.ADMIN)
     async def Stop(self, who: Principal, request: pb.StopRequest) -> pb.StopResponse:
         return pb.StopResponse(calls_ended=await self.service.oversight.stop(who, request))

@@ -27,7 +27,7 @@ class RuntimeDoor(Door, RuntimeServicer):
         try:
             async for event in feed:
                 yield event
-            yield pb.ExecuteStreamResponse(result=call.result())
+            yield pb.ExecuteStreamResponse(result=await call)
         finally:
             call.cancel()
 

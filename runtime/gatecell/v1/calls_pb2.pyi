@@ -140,6 +140,9 @@ class CallResult(_message.Message):
     EGRESS_REFUSALS_FIELD_NUMBER: _builtins.int
     REQUESTS_SENT_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    FOR_MODEL_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    TAINTED_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call's id, as in the audit log and the server's log."""
     tool: _builtins.str
@@ -174,6 +177,12 @@ class CallResult(_message.Message):
     """The arguments that ran, as JSON text, if a reviewer changed them. Sensitive ones are masked."""
     requests_sent: _builtins.int
     """How many requests may have reached the outside."""
+    for_model: _builtins.str
+    """The result as text for the model's tool role: labelled, bounded, screened, and in a frame that
+    the output cannot close. `stdout` and `stderr` are the raw bytes.
+    """
+    tainted: _builtins.bool
+    """Whether the run, or for a call with no run its caller, carried a taint mark after this call."""
     @_builtins.property
     def budget_left(self) -> Global___Allowance:
         """What the run had left after this call. Absent for a call with no run."""
@@ -185,6 +194,10 @@ class CallResult(_message.Message):
     @_builtins.property
     def files(self) -> _files_pb2.FileReport:
         """What the call did to files. Absent if there is nothing to say."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+        """Where the output reads like instructions."""
 
     def __init__(
         self,
@@ -209,16 +222,87 @@ class CallResult(_message.Message):
         egress_refusals: _abc.Iterable[Global___EgressRefusal] | None = ...,
         requests_sent: _builtins.int = ...,
         files: _files_pb2.FileReport | None = ...,
+        for_model: _builtins.str = ...,
+        findings: _abc.Iterable[Global___Finding] | None = ...,
+        tainted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "exit_code", b"exit_code", "files", b"files"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "egress_refusals", b"egress_refusals", "exit_code", b"exit_code", "files", b"files", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "requests_sent", b"requests_sent", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "budget_left", b"budget_left", "call_id", b"call_id", "cell_id", b"cell_id", "cpu_time", b"cpu_time", "egress_refusals", b"egress_refusals", "exit_code", b"exit_code", "files", b"files", "findings", b"findings", "for_model", b"for_model", "guardrail", b"guardrail", "limit", b"limit", "message", b"message", "modified_arguments", b"modified_arguments", "outcome", b"outcome", "peak_memory", b"peak_memory", "requests_sent", b"requests_sent", "run_id", b"run_id", "stderr", b"stderr", "stdout", b"stdout", "tainted", b"tainted", "tool", b"tool", "truncated", b"truncated", "wall_time", b"wall_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_code) -> _WhichOneofReturnType__exit_code | None: ...
 
 Global___CallResult: _TypeAlias = CallResult  # noqa: Y015
+
+@_typing.final
+class Finding(_message.Message):
+    """A piece of output that reads like instructions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STREAM_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    stream: _builtins.str
+    """"stdout" or "stderr"."""
+    start: _builtins.int
+    """The offset of its first byte."""
+    end: _builtins.int
+    """The offset after its last byte."""
+    reason: _builtins.str
+    """A fixed word for the kind, such as "override"."""
+    def __init__(
+        self,
+        *,
+        stream: _builtins.str = ...,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "reason", b"reason", "start", b"start", "stream", b"stream"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Finding: _TypeAlias = Finding  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """One cause of a taint mark."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: _builtins.int
+    CALL_ID_FIELD_NUMBER: _builtins.int
+    TOOL_FIELD_NUMBER: _builtins.int
+    EXCERPT_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """What the run has seen."""
+    call_id: _builtins.str
+    """The call whose output it was. Empty for an upload."""
+    tool: _builtins.str
+    """That call's tool."""
+    excerpt: _builtins.str
+    """A piece of that output, in an approval only. It is untrusted: show it escaped."""
+    def __init__(
+        self,
+        *,
+        reason: _builtins.str = ...,
+        call_id: _builtins.str = ...,
+        tool: _builtins.str = ...,
+        excerpt: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "excerpt", b"excerpt", "reason", b"reason", "tool", b"tool"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
 
 @_typing.final
 class EgressRefusal(_message.Message):
@@ -303,6 +387,7 @@ class Run(_message.Message):
     DEADLINE_FIELD_NUMBER: _builtins.int
     EXHAUSTED_FIELD_NUMBER: _builtins.int
     STOPPED_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The id that the caller chose."""
     caller: _builtins.str
@@ -325,6 +410,10 @@ class Run(_message.Message):
     def left(self) -> Global___Allowance:
         """What it may still use."""
 
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
+        """Why the run is tainted: the first cause and the latest others. Empty if it is not."""
+
     def __init__(
         self,
         *,
@@ -337,10 +426,11 @@ class Run(_message.Message):
         deadline: _builtins.float | None = ...,
         exhausted: _builtins.str = ...,
         stopped: _builtins.str = ...,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "deadline", b"deadline", "left", b"left", "spent", b"spent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "caller", b"caller", "deadline", b"deadline", "exhausted", b"exhausted", "left", b"left", "run_id", b"run_id", "scope", b"scope", "spent", b"spent", "stopped", b"stopped", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_deadline", b"_deadline", "caller", b"caller", "deadline", b"deadline", "exhausted", b"exhausted", "left", b"left", "marks", b"marks", "run_id", b"run_id", "scope", b"scope", "spent", b"spent", "stopped", b"stopped", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__deadline: _TypeAlias = _typing.Literal["deadline"]  # noqa: Y015
     _WhichOneofArgType__deadline: _TypeAlias = _typing.Literal["_deadline", b"_deadline"]  # noqa: Y015

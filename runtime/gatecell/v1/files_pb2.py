@@ -24,27 +24,27 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gatecell/v1/files.proto\x12\x0bgatecell.v1\"\x8c\x01\n\tFileEntry\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.gatecell.v1.FileKind\x12\x0c\n\x04mode\x18\x03 \x01(\r\x12\x10\n\x08mtime_ns\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x04\x12\x0e\n\x06sha256\x18\x06 \x01(\x0c\x12\x0e\n\x06target\x18\x07 \x01(\x0c\"Z\n\nFileChange\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.gatecell.v1.ChangeKind\x12%\n\x05\x65ntry\x18\x02 \x01(\x0b\x32\x16.gatecell.v1.FileEntry\"*\n\tInputFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\\\n\x08\x41rtifact\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x14\n\x07\x63ontent\x18\x04 \x01(\x0cH\x00\x88\x01\x01\x42\n\n\x08_content\"+\n\x0bSkippedFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\xc1\x01\n\nFileReport\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x17.gatecell.v1.FileChange\x12\x0f\n\x07\x63hanged\x18\x03 \x01(\x04\x12(\n\tartifacts\x18\x04 \x03(\x0b\x32\x15.gatecell.v1.Artifact\x12)\n\x07skipped\x18\x05 \x03(\x0b\x32\x18.gatecell.v1.SkippedFile\x12\x11\n\tdiscarded\x18\x06 \x01(\x08*c\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46ILE_KIND_FILE\x10\x01\x12\x14\n\x10\x46ILE_KIND_FOLDER\x10\x02\x12\x12\n\x0e\x46ILE_KIND_LINK\x10\x03*\x8c\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x18\n\x14\x43HANGE_KIND_MODIFIED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_TOUCHED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gatecell/v1/files.proto\x12\x0bgatecell.v1\"\x8c\x01\n\tFileEntry\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.gatecell.v1.FileKind\x12\x0c\n\x04mode\x18\x03 \x01(\r\x12\x10\n\x08mtime_ns\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x04\x12\x0e\n\x06sha256\x18\x06 \x01(\x0c\x12\x0e\n\x06target\x18\x07 \x01(\x0c\"Z\n\nFileChange\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.gatecell.v1.ChangeKind\x12%\n\x05\x65ntry\x18\x02 \x01(\x0b\x32\x16.gatecell.v1.FileEntry\";\n\tInputFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x0f\n\x07trusted\x18\x03 \x01(\x08\"\\\n\x08\x41rtifact\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x14\n\x07\x63ontent\x18\x04 \x01(\x0cH\x00\x88\x01\x01\x42\n\n\x08_content\"+\n\x0bSkippedFile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\xc1\x01\n\nFileReport\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12(\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x17.gatecell.v1.FileChange\x12\x0f\n\x07\x63hanged\x18\x03 \x01(\x04\x12(\n\tartifacts\x18\x04 \x03(\x0b\x32\x15.gatecell.v1.Artifact\x12)\n\x07skipped\x18\x05 \x03(\x0b\x32\x18.gatecell.v1.SkippedFile\x12\x11\n\tdiscarded\x18\x06 \x01(\x08*c\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46ILE_KIND_FILE\x10\x01\x12\x14\n\x10\x46ILE_KIND_FOLDER\x10\x02\x12\x12\n\x0e\x46ILE_KIND_LINK\x10\x03*\x8c\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x18\n\x14\x43HANGE_KIND_MODIFIED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_TOUCHED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gatecell.v1.files_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FILEKIND']._serialized_start=654
-  _globals['_FILEKIND']._serialized_end=753
-  _globals['_CHANGEKIND']._serialized_start=756
-  _globals['_CHANGEKIND']._serialized_end=896
+  _globals['_FILEKIND']._serialized_start=671
+  _globals['_FILEKIND']._serialized_end=770
+  _globals['_CHANGEKIND']._serialized_start=773
+  _globals['_CHANGEKIND']._serialized_end=913
   _globals['_FILEENTRY']._serialized_start=41
   _globals['_FILEENTRY']._serialized_end=181
   _globals['_FILECHANGE']._serialized_start=183
   _globals['_FILECHANGE']._serialized_end=273
   _globals['_INPUTFILE']._serialized_start=275
-  _globals['_INPUTFILE']._serialized_end=317
-  _globals['_ARTIFACT']._serialized_start=319
-  _globals['_ARTIFACT']._serialized_end=411
-  _globals['_SKIPPEDFILE']._serialized_start=413
-  _globals['_SKIPPEDFILE']._serialized_end=456
-  _globals['_FILEREPORT']._serialized_start=459
-  _globals['_FILEREPORT']._serialized_end=652
+  _globals['_INPUTFILE']._serialized_end=334
+  _globals['_ARTIFACT']._serialized_start=336
+  _globals['_ARTIFACT']._serialized_end=428
+  _globals['_SKIPPEDFILE']._serialized_start=430
+  _globals['_SKIPPEDFILE']._serialized_end=473
+  _globals['_FILEREPORT']._serialized_start=476
+  _globals['_FILEREPORT']._serialized_end=669
 # @@protoc_insertion_point(module_scope)

@@ -163,19 +163,23 @@ class InputFile(_message.Message):
 
     PATH_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
+    TRUSTED_FIELD_NUMBER: _builtins.int
     path: _builtins.bytes
     """Relative to the working directory."""
     content: _builtins.bytes
     """The whole content."""
+    trusted: _builtins.bool
+    """The framework vouches that no outsider wrote it, so it does not taint the run."""
     def __init__(
         self,
         *,
         path: _builtins.bytes = ...,
         content: _builtins.bytes = ...,
+        trusted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "path", b"path"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "path", b"path", "trusted", b"trusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

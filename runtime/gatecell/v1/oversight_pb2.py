@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gatecell.v1 import calls_pb2 as gatecell_dot_v1_dot_calls__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bgatecell/v1/oversight.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/calls.proto\"\xd3\x02\n\x08\x41pproval\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x11\n\targuments\x18\x06 \x01(\t\x12\x0f\n\x07preview\x18\x07 \x01(\t\x12\x0c\n\x04\x62ody\x18\x08 \x01(\t\x12\r\n\x05image\x18\t \x01(\t\x12\r\n\x05grant\x18\n \x03(\t\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\r\n\x05\x61sked\x18\x0c \x01(\x01\x12\x0f\n\x07\x65xpires\x18\r \x01(\x01\x12\x0f\n\x07\x62inding\x18\x0e \x01(\t\x12-\n\x0crecent_calls\x18\x0f \x03(\x0b\x32\x17.gatecell.v1.RecentCall\x12\x15\n\x08snapshot\x18\x10 \x01(\x04H\x00\x88\x01\x01\x12\x13\n\x0binput_files\x18\x11 \x03(\tB\x0b\n\t_snapshot\"c\n\nRecentCall\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\x0f\n\x07preview\x18\x03 \x01(\t\x12%\n\x07outcome\x18\x04 \x01(\x0e\x32\x14.gatecell.v1.Outcome\"\x16\n\x14ListApprovalsRequest\"A\n\x15ListApprovalsResponse\x12(\n\tapprovals\x18\x01 \x03(\x0b\x32\x15.gatecell.v1.Approval\"%\n\x12GetApprovalRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\">\n\x13GetApprovalResponse\x12\'\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Approval\"\x17\n\x15WatchApprovalsRequest\"^\n\x16WatchApprovalsResponse\x12(\n\x07waiting\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.ApprovalH\x00\x12\x11\n\x07settled\x18\x02 \x01(\tH\x00\x42\x07\n\x05\x65vent\"X\n\x0e\x41pproveRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0f\n\x07\x62inding\x18\x02 \x01(\t\x12\x16\n\targuments\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_arguments\"\x11\n\x0f\x41pproveResponse\".\n\x0b\x44\x65nyRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x0e\n\x0c\x44\x65nyResponse\"!\n\x0fListRunsRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\"2\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.gatecell.v1.Run\"z\n\x10\x45xtendRunRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\"\n\x02\x62y\x18\x03 \x01(\x0b\x32\x16.gatecell.v1.Allowance\x12\x15\n\x08\x64\x65\x61\x64line\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"2\n\x11\x45xtendRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"=\n\x0bStopRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"#\n\x0cStopResponse\x12\x13\n\x0b\x63\x61lls_ended\x18\x01 \x01(\r\"/\n\rResumeRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x10\n\x0eResumeResponse2\xaa\x05\n\tOversight\x12V\n\rListApprovals\x12!.gatecell.v1.ListApprovalsRequest\x1a\".gatecell.v1.ListApprovalsResponse\x12P\n\x0bGetApproval\x12\x1f.gatecell.v1.GetApprovalRequest\x1a .gatecell.v1.GetApprovalResponse\x12[\n\x0eWatchApprovals\x12\".gatecell.v1.WatchApprovalsRequest\x1a#.gatecell.v1.WatchApprovalsResponse0\x01\x12\x44\n\x07\x41pprove\x12\x1b.gatecell.v1.ApproveRequest\x1a\x1c.gatecell.v1.ApproveResponse\x12;\n\x04\x44\x65ny\x12\x18.gatecell.v1.DenyRequest\x1a\x19.gatecell.v1.DenyResponse\x12G\n\x08ListRuns\x12\x1c.gatecell.v1.ListRunsRequest\x1a\x1d.gatecell.v1.ListRunsResponse\x12J\n\tExtendRun\x12\x1d.gatecell.v1.ExtendRunRequest\x1a\x1e.gatecell.v1.ExtendRunResponse\x12;\n\x04Stop\x12\x18.gatecell.v1.StopRequest\x1a\x19.gatecell.v1.StopResponse\x12\x41\n\x06Resume\x12\x1a.gatecell.v1.ResumeRequest\x1a\x1b.gatecell.v1.ResumeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bgatecell/v1/oversight.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/calls.proto\"\xf5\x02\n\x08\x41pproval\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x11\n\targuments\x18\x06 \x01(\t\x12\x0f\n\x07preview\x18\x07 \x01(\t\x12\x0c\n\x04\x62ody\x18\x08 \x01(\t\x12\r\n\x05image\x18\t \x01(\t\x12\r\n\x05grant\x18\n \x03(\t\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\r\n\x05\x61sked\x18\x0c \x01(\x01\x12\x0f\n\x07\x65xpires\x18\r \x01(\x01\x12\x0f\n\x07\x62inding\x18\x0e \x01(\t\x12-\n\x0crecent_calls\x18\x0f \x03(\x0b\x32\x17.gatecell.v1.RecentCall\x12\x15\n\x08snapshot\x18\x10 \x01(\x04H\x00\x88\x01\x01\x12\x13\n\x0binput_files\x18\x11 \x03(\t\x12 \n\x05marks\x18\x12 \x03(\x0b\x32\x11.gatecell.v1.MarkB\x0b\n\t_snapshot\"c\n\nRecentCall\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\x0f\n\x07preview\x18\x03 \x01(\t\x12%\n\x07outcome\x18\x04 \x01(\x0e\x32\x14.gatecell.v1.Outcome\"\x16\n\x14ListApprovalsRequest\"A\n\x15ListApprovalsResponse\x12(\n\tapprovals\x18\x01 \x03(\x0b\x32\x15.gatecell.v1.Approval\"%\n\x12GetApprovalRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\">\n\x13GetApprovalResponse\x12\'\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Approval\"\x17\n\x15WatchApprovalsRequest\"^\n\x16WatchApprovalsResponse\x12(\n\x07waiting\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.ApprovalH\x00\x12\x11\n\x07settled\x18\x02 \x01(\tH\x00\x42\x07\n\x05\x65vent\"X\n\x0e\x41pproveRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0f\n\x07\x62inding\x18\x02 \x01(\t\x12\x16\n\targuments\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_arguments\"\x11\n\x0f\x41pproveResponse\".\n\x0b\x44\x65nyRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x0e\n\x0c\x44\x65nyResponse\"!\n\x0fListRunsRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\"2\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.gatecell.v1.Run\"z\n\x10\x45xtendRunRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\"\n\x02\x62y\x18\x03 \x01(\x0b\x32\x16.gatecell.v1.Allowance\x12\x15\n\x08\x64\x65\x61\x64line\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"2\n\x11\x45xtendRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"3\n\x11\x43learTaintRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x14\n\x12\x43learTaintResponse\"=\n\x0bStopRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"#\n\x0cStopResponse\x12\x13\n\x0b\x63\x61lls_ended\x18\x01 \x01(\r\"/\n\rResumeRequest\x12\x0e\n\x06\x63\x61ller\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x10\n\x0eResumeResponse2\xf9\x05\n\tOversight\x12V\n\rListApprovals\x12!.gatecell.v1.ListApprovalsRequest\x1a\".gatecell.v1.ListApprovalsResponse\x12P\n\x0bGetApproval\x12\x1f.gatecell.v1.GetApprovalRequest\x1a .gatecell.v1.GetApprovalResponse\x12[\n\x0eWatchApprovals\x12\".gatecell.v1.WatchApprovalsRequest\x1a#.gatecell.v1.WatchApprovalsResponse0\x01\x12\x44\n\x07\x41pprove\x12\x1b.gatecell.v1.ApproveRequest\x1a\x1c.gatecell.v1.ApproveResponse\x12;\n\x04\x44\x65ny\x12\x18.gatecell.v1.DenyRequest\x1a\x19.gatecell.v1.DenyResponse\x12G\n\x08ListRuns\x12\x1c.gatecell.v1.ListRunsRequest\x1a\x1d.gatecell.v1.ListRunsResponse\x12J\n\tExtendRun\x12\x1d.gatecell.v1.ExtendRunRequest\x1a\x1e.gatecell.v1.ExtendRunResponse\x12M\n\nClearTaint\x12\x1e.gatecell.v1.ClearTaintRequest\x1a\x1f.gatecell.v1.ClearTaintResponse\x12;\n\x04Stop\x12\x18.gatecell.v1.StopRequest\x1a\x19.gatecell.v1.StopResponse\x12\x41\n\x06Resume\x12\x1a.gatecell.v1.ResumeRequest\x1a\x1b.gatecell.v1.ResumeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,45 +33,49 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gatecell.v1.oversight_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_APPROVAL']._serialized_start=70
-  _globals['_APPROVAL']._serialized_end=409
-  _globals['_RECENTCALL']._serialized_start=411
-  _globals['_RECENTCALL']._serialized_end=510
-  _globals['_LISTAPPROVALSREQUEST']._serialized_start=512
-  _globals['_LISTAPPROVALSREQUEST']._serialized_end=534
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=536
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=601
-  _globals['_GETAPPROVALREQUEST']._serialized_start=603
-  _globals['_GETAPPROVALREQUEST']._serialized_end=640
-  _globals['_GETAPPROVALRESPONSE']._serialized_start=642
-  _globals['_GETAPPROVALRESPONSE']._serialized_end=704
-  _globals['_WATCHAPPROVALSREQUEST']._serialized_start=706
-  _globals['_WATCHAPPROVALSREQUEST']._serialized_end=729
-  _globals['_WATCHAPPROVALSRESPONSE']._serialized_start=731
-  _globals['_WATCHAPPROVALSRESPONSE']._serialized_end=825
-  _globals['_APPROVEREQUEST']._serialized_start=827
-  _globals['_APPROVEREQUEST']._serialized_end=915
-  _globals['_APPROVERESPONSE']._serialized_start=917
-  _globals['_APPROVERESPONSE']._serialized_end=934
-  _globals['_DENYREQUEST']._serialized_start=936
-  _globals['_DENYREQUEST']._serialized_end=982
-  _globals['_DENYRESPONSE']._serialized_start=984
-  _globals['_DENYRESPONSE']._serialized_end=998
-  _globals['_LISTRUNSREQUEST']._serialized_start=1000
-  _globals['_LISTRUNSREQUEST']._serialized_end=1033
-  _globals['_LISTRUNSRESPONSE']._serialized_start=1035
-  _globals['_LISTRUNSRESPONSE']._serialized_end=1085
-  _globals['_EXTENDRUNREQUEST']._serialized_start=1087
-  _globals['_EXTENDRUNREQUEST']._serialized_end=1209
-  _globals['_EXTENDRUNRESPONSE']._serialized_start=1211
-  _globals['_EXTENDRUNRESPONSE']._serialized_end=1261
-  _globals['_STOPREQUEST']._serialized_start=1263
-  _globals['_STOPREQUEST']._serialized_end=1324
-  _globals['_STOPRESPONSE']._serialized_start=1326
-  _globals['_STOPRESPONSE']._serialized_end=1361
-  _globals['_RESUMEREQUEST']._serialized_start=1363
-  _globals['_RESUMEREQUEST']._serialized_end=1410
-  _globals['_RESUMERESPONSE']._serialized_start=1412
-  _globals['_RESUMERESPONSE']._serialized_end=1428
-  _globals['_OVERSIGHT']._serialized_start=1431
-  _globals['_OVERSIGHT']._serialized_end=2113
+  _globals['_APPROVAL']._serialized_end=443
+  _globals['_RECENTCALL']._serialized_start=445
+  _globals['_RECENTCALL']._serialized_end=544
+  _globals['_LISTAPPROVALSREQUEST']._serialized_start=546
+  _globals['_LISTAPPROVALSREQUEST']._serialized_end=568
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=570
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=635
+  _globals['_GETAPPROVALREQUEST']._serialized_start=637
+  _globals['_GETAPPROVALREQUEST']._serialized_end=674
+  _globals['_GETAPPROVALRESPONSE']._serialized_start=676
+  _globals['_GETAPPROVALRESPONSE']._serialized_end=738
+  _globals['_WATCHAPPROVALSREQUEST']._serialized_start=740
+  _globals['_WATCHAPPROVALSREQUEST']._serialized_end=763
+  _globals['_WATCHAPPROVALSRESPONSE']._serialized_start=765
+  _globals['_WATCHAPPROVALSRESPONSE']._serialized_end=859
+  _globals['_APPROVEREQUEST']._serialized_start=861
+  _globals['_APPROVEREQUEST']._serialized_end=949
+  _globals['_APPROVERESPONSE']._serialized_start=951
+  _globals['_APPROVERESPONSE']._serialized_end=968
+  _globals['_DENYREQUEST']._serialized_start=970
+  _globals['_DENYREQUEST']._serialized_end=1016
+  _globals['_DENYRESPONSE']._serialized_start=1018
+  _globals['_DENYRESPONSE']._serialized_end=1032
+  _globals['_LISTRUNSREQUEST']._serialized_start=1034
+  _globals['_LISTRUNSREQUEST']._serialized_end=1067
+  _globals['_LISTRUNSRESPONSE']._serialized_start=1069
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1119
+  _globals['_EXTENDRUNREQUEST']._serialized_start=1121
+  _globals['_EXTENDRUNREQUEST']._serialized_end=1243
+  _globals['_EXTENDRUNRESPONSE']._serialized_start=1245
+  _globals['_EXTENDRUNRESPONSE']._serialized_end=1295
+  _globals['_CLEARTAINTREQUEST']._serialized_start=1297
+  _globals['_CLEARTAINTREQUEST']._serialized_end=1348
+  _globals['_CLEARTAINTRESPONSE']._serialized_start=1350
+  _globals['_CLEARTAINTRESPONSE']._serialized_end=1370
+  _globals['_STOPREQUEST']._serialized_start=1372
+  _globals['_STOPREQUEST']._serialized_end=1433
+  _globals['_STOPRESPONSE']._serialized_start=1435
+  _globals['_STOPRESPONSE']._serialized_end=1470
+  _globals['_RESUMEREQUEST']._serialized_start=1472
+  _globals['_RESUMEREQUEST']._serialized_end=1519
+  _globals['_RESUMERESPONSE']._serialized_start=1521
+  _globals['_RESUMERESPONSE']._serialized_end=1537
+  _globals['_OVERSIGHT']._serialized_start=1540
+  _globals['_OVERSIGHT']._serialized_end=2301
 # @@protoc_insertion_point(module_scope)

@@ -42,6 +42,7 @@ class Approval(_message.Message):
     RECENT_CALLS_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     INPUT_FILES_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call's id."""
     caller: _builtins.str
@@ -84,6 +85,10 @@ class Approval(_message.Message):
     def input_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The path, size and SHA-256 of each file that was sent with the call. Empty in lists."""
 
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[_calls_pb2.Mark]:
+        """Why the run is tainted, if it is. Empty in lists."""
+
     def __init__(
         self,
         *,
@@ -104,10 +109,11 @@ class Approval(_message.Message):
         recent_calls: _abc.Iterable[Global___RecentCall] | None = ...,
         snapshot: _builtins.int | None = ...,
         input_files: _abc.Iterable[_builtins.str] | None = ...,
+        marks: _abc.Iterable[_calls_pb2.Mark] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot", "arguments", b"arguments", "asked", b"asked", "binding", b"binding", "body", b"body", "call_id", b"call_id", "caller", b"caller", "expires", b"expires", "grant", b"grant", "image", b"image", "input_files", b"input_files", "preview", b"preview", "reason", b"reason", "recent_calls", b"recent_calls", "run_id", b"run_id", "snapshot", b"snapshot", "subject", b"subject", "tool", b"tool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot", "arguments", b"arguments", "asked", b"asked", "binding", b"binding", "body", b"body", "call_id", b"call_id", "caller", b"caller", "expires", b"expires", "grant", b"grant", "image", b"image", "input_files", b"input_files", "marks", b"marks", "preview", b"preview", "reason", b"reason", "recent_calls", b"recent_calls", "run_id", b"run_id", "snapshot", b"snapshot", "subject", b"subject", "tool", b"tool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__snapshot: _TypeAlias = _typing.Literal["snapshot"]  # noqa: Y015
     _WhichOneofArgType__snapshot: _TypeAlias = _typing.Literal["_snapshot", b"_snapshot"]  # noqa: Y015
@@ -482,6 +488,49 @@ class ExtendRunResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtendRunResponse: _TypeAlias = ExtendRunResponse  # noqa: Y015
+
+@_typing.final
+class ClearTaintRequest(_message.Message):
+    """Removes a taint mark."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FIELD_NUMBER: _builtins.int
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    caller: _builtins.str
+    """The caller."""
+    run_id: _builtins.str
+    """One of its runs. Empty means its calls that have no run."""
+    def __init__(
+        self,
+        *,
+        caller: _builtins.str = ...,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClearTaintRequest: _TypeAlias = ClearTaintRequest  # noqa: Y015
+
+@_typing.final
+class ClearTaintResponse(_message.Message):
+    """The answer to ClearTaint."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClearTaintResponse: _TypeAlias = ClearTaintResponse  # noqa: Y015
 
 @_typing.final
 class StopRequest(_message.Message):

@@ -71,6 +71,11 @@ class OversightStub(object):
                 request_serializer=gatecell_dot_v1_dot_oversight__pb2.ExtendRunRequest.SerializeToString,
                 response_deserializer=gatecell_dot_v1_dot_oversight__pb2.ExtendRunResponse.FromString,
                 _registered_method=True)
+        self.ClearTaint = channel.unary_unary(
+                '/gatecell.v1.Oversight/ClearTaint',
+                request_serializer=gatecell_dot_v1_dot_oversight__pb2.ClearTaintRequest.SerializeToString,
+                response_deserializer=gatecell_dot_v1_dot_oversight__pb2.ClearTaintResponse.FromString,
+                _registered_method=True)
         self.Stop = channel.unary_unary(
                 '/gatecell.v1.Oversight/Stop',
                 request_serializer=gatecell_dot_v1_dot_oversight__pb2.StopRequest.SerializeToString,
@@ -137,6 +142,13 @@ class OversightServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ClearTaint(self, request, context):
+        """Removes the taint mark of a run, or of a caller's calls that have no run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Stop(self, request, context):
         """Stops a run or a whole caller: its calls end now and new ones are refused. Needs `admin`.
         """
@@ -188,6 +200,11 @@ def add_OversightServicer_to_server(servicer, server):
                     servicer.ExtendRun,
                     request_deserializer=gatecell_dot_v1_dot_oversight__pb2.ExtendRunRequest.FromString,
                     response_serializer=gatecell_dot_v1_dot_oversight__pb2.ExtendRunResponse.SerializeToString,
+            ),
+            'ClearTaint': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearTaint,
+                    request_deserializer=gatecell_dot_v1_dot_oversight__pb2.ClearTaintRequest.FromString,
+                    response_serializer=gatecell_dot_v1_dot_oversight__pb2.ClearTaintResponse.SerializeToString,
             ),
             'Stop': grpc.unary_unary_rpc_method_handler(
                     servicer.Stop,
@@ -391,6 +408,33 @@ class Oversight(object):
             '/gatecell.v1.Oversight/ExtendRun',
             gatecell_dot_v1_dot_oversight__pb2.ExtendRunRequest.SerializeToString,
             gatecell_dot_v1_dot_oversight__pb2.ExtendRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClearTaint(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gatecell.v1.Oversight/ClearTaint',
+            gatecell_dot_v1_dot_oversight__pb2.ClearTaintRequest.SerializeToString,
+            gatecell_dot_v1_dot_oversight__pb2.ClearTaintResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,8 @@ class OversightStub:
     """Lists runs, the most recently used first."""
     ExtendRun: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.ExtendRunRequest, _oversight_pb2.ExtendRunResponse]
     """Adds to a run's budget, past the ceiling if need be, and lets the run go on."""
+    ClearTaint: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.ClearTaintRequest, _oversight_pb2.ClearTaintResponse]
+    """Removes the taint mark of a run, or of a caller's calls that have no run."""
     Stop: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.StopRequest, _oversight_pb2.StopResponse]
     """Stops a run or a whole caller: its calls end now and new ones are refused. Needs `admin`."""
     Resume: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.ResumeRequest, _oversight_pb2.ResumeResponse]
@@ -75,6 +77,8 @@ class OversightAsyncStub(OversightStub):
     """Lists runs, the most recently used first."""
     ExtendRun: _aio.UnaryUnaryMultiCallable[_oversight_pb2.ExtendRunRequest, _oversight_pb2.ExtendRunResponse]  # type: ignore[assignment]
     """Adds to a run's budget, past the ceiling if need be, and lets the run go on."""
+    ClearTaint: _aio.UnaryUnaryMultiCallable[_oversight_pb2.ClearTaintRequest, _oversight_pb2.ClearTaintResponse]  # type: ignore[assignment]
+    """Removes the taint mark of a run, or of a caller's calls that have no run."""
     Stop: _aio.UnaryUnaryMultiCallable[_oversight_pb2.StopRequest, _oversight_pb2.StopResponse]  # type: ignore[assignment]
     """Stops a run or a whole caller: its calls end now and new ones are refused. Needs `admin`."""
     Resume: _aio.UnaryUnaryMultiCallable[_oversight_pb2.ResumeRequest, _oversight_pb2.ResumeResponse]  # type: ignore[assignment]
@@ -140,6 +144,14 @@ class OversightServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_oversight_pb2.ExtendRunResponse, _abc.Awaitable[_oversight_pb2.ExtendRunResponse]]:
         """Adds to a run's budget, past the ceiling if need be, and lets the run go on."""
+
+    @_abc_1.abstractmethod
+    def ClearTaint(
+        self,
+        request: _oversight_pb2.ClearTaintRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oversight_pb2.ClearTaintResponse, _abc.Awaitable[_oversight_pb2.ClearTaintResponse]]:
+        """Removes the taint mark of a run, or of a caller's calls that have no run."""
 
     @_abc_1.abstractmethod
     def Stop(

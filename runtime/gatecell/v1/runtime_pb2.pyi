@@ -198,7 +198,9 @@ class ExecuteStreamResponse(_message.Message):
     call_id: _builtins.str
     """The call's id, sent first, so that the call can be cancelled."""
     stdout: _builtins.bytes
-    """More standard output. Live output stops at the output limit; the result has the end."""
+    """More standard output, a line at a time, screened as `for_model` is. It stops at the output
+    limit; the result has the end, and the raw bytes.
+    """
     stderr: _builtins.bytes
     """More standard error."""
     @_builtins.property

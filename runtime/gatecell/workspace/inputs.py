@@ -18,6 +18,7 @@ class Inputs:
     digests: dict[bytes, bytes] = field(default_factory=dict)
     digest: str = ""
     """Of all names and contents together. Empty if there are none."""
+    trusted: bool = True
 
     @classmethod
     def read(cls, sent: Sequence[InputFile]) -> "Inputs":
@@ -28,7 +29,9 @@ class Inputs:
             raise BadRequest("Two input files have the same path.")
         digests = {path: hashlib.sha256(files[path]).digest() for path in sorted(files)}
         digest = hashlib.sha256(repr(digests).encode()).hexdigest()
-        return cls(files, digests, digest) if files else NO_INPUTS
+        return (
+            cls(files, digests, digest, all(file.trusted for file in sent)) if files else NO_INPUTS
+        )
 
     def over(self, tree: Tree, now: float) -> Tree:
         """Raises BadRequest if a file would replace a folder, or lie inside what is not one."""

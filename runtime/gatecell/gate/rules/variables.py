@@ -13,6 +13,7 @@ RUN = {
     "scope": {"type": "object", "additionalProperties": {"type": "array"}},
     "steps": {"type": "integer"},
     "cost": {"type": "number"},
+    "tainted": {"type": "boolean"},
 }
 
 _NAMES: dict[frozenset[type], str] = {

@@ -26,6 +26,8 @@ class Kind(StrEnum):
     """The broker passed or refused a request."""
     ALERT = "alert"
     """A budget was spent."""
+    TAINT = "taint"
+    """A run or caller was marked, or a person cleared the mark."""
     THROTTLE = "throttle"
     """Calls were turned away by a rate limit or by overload."""
     RUN = "run"

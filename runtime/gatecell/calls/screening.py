@@ -1,0 +1,73 @@
+"""What stands between a tool's output and the caller: its checks, and its run's mark."""
+
+import asyncio
+from collections.abc import Sequence
+
+from gatecell.calls import marks
+from gatecell.calls import standing as stored
+from gatecell.calls.feed import Feed
+from gatecell.calls.parts import Parts
+from gatecell.framing import View
+from gatecell.gate.decision import Passed
+from gatecell.outcomes import Outcome
+from gatecell.screening import Release
+from gatecell.store.calls import CallRow
+from gatecell.store.transaction import Transaction
+from gatecell.units import KIB
+from gatecell.v1.calls_pb2 import OUTCOME_OK, CallResult, Finding
+from gatecell.v1.enums import WIRE_OUTCOME
+
+_WORTH_A_THREAD = 32 * KIB
+
+
+async def screen(passed: Passed, result: CallResult) -> View:
+    """Adds the findings to the result, and returns what a model may see of it."""
+    check, stdout, stderr = passed.tool.screen.check, result.stdout, result.stderr
+    succeeded = result.outcome == OUTCOME_OK
+    if len(stdout) + len(stderr) < _WORTH_A_THREAD:
+        screened = check(stdout, stderr)
+    else:
+        screened = await asyncio.to_thread(check, stdout, stderr)
+    result.findings.extend(
+        Finding(stream=found.stream, start=found.start, end=found.end, reason=found.reason.value)
+        for found in screened.findings
+    )
+    if screened.fault and succeeded:
+        result.outcome = WIRE_OUTCOME[Outcome.FAILED]
+        result.message = f"{screened.fault} {result.message}".rstrip()
+    return screened.view
+
+
+class LiveOutput:
+    """Screens output for a feed, which holds it until any mark that it causes is on disk."""
+
+    def __init__(self, parts: Parts, row: CallRow, passed: Passed, feed: Feed) -> None:
+        self._parts, self._row, self._passed, self._feed = parts, row, passed, feed
+        self._screen = passed.tool.screen.stream()
+        self._source_is_unmarked = bool(marks.sources(passed))
+        self._flagged = False
+
+    def add(self, stream: int, chunk: bytes) -> None:
+        self._release(self._screen.feed("stdout" if stream == 1 else "stderr", chunk))
+
+    def finish(self) -> None:
+        for release in self._screen.finish():
+            self._release(release)
+
+    def _release(self, release: Release) -> None:
+        first_finding = bool(release.findings) and not self._flagged
+        if first_finding or (release.data and self._source_is_unmarked):
+            self._flagged, self._source_is_unmarked = self._flagged or first_finding, False
+            self._mark([finding.reason for finding in release.findings])
+        if release.data:
+            self._feed.add(release.stream, release.data)
+
+    def _mark(self, reasons: Sequence[str]) -> None:
+        row = self._row
+
+        def work(tx: Transaction) -> None:
+            standing = stored.load(tx, row.caller, row.run)
+            marks.before_output(tx, standing, row, self._passed, reasons)
+            stored.save(tx, row.caller, standing)
+
+        self._feed.hold_until(self._parts.store.write(work))
