@@ -167,6 +167,7 @@ def _database_file(state: Path, create: bool) -> Path:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
-    # Deleted content is zeroed, so that erased data and sensitive arguments leave the file.
+    # `secure_delete` zeroes content as it is freed. The slack of a page can still hold copies from
+    # earlier moves, until `gatecell audit compact` rewrites the file.
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
