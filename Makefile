@@ -3,10 +3,10 @@
 BIN := .venv/bin
 BUILD = $(BIN)/gatecell images build $(IMAGES)
 
-demo wheel: IMAGES := gatecell/python
+demo soak wheel: IMAGES := gatecell/python
 bench: IMAGES := gatecell/data
 
-.PHONY: help demo test bench lint wheel stubs images engine venv constraints
+.PHONY: help demo test soak bench lint wheel stubs images engine venv constraints
 .NOTPARALLEL:
 
 help:
@@ -17,6 +17,9 @@ demo: stubs images ## Start a server and show four calls
 
 test: stubs images ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
+
+soak: stubs images ## Kill the server 100 times and make 5,000 calls; ARGS goes to pytest
+	$(BIN)/pytest tests/faults -s --kills=100 --calls=5000 --minutes=30 $(ARGS)
 
 bench: stubs images ## Measure against peers; ARGS goes to python -m benchmarks
 	@$(BIN)/python -m benchmarks $(ARGS)
