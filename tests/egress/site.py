@@ -53,13 +53,14 @@ def running(
     with Mock(authority.server()) as mock:
         site = Site(mock)
         settings = config(
-            tools(site),
+            configured := tools(site),
             profiles={"python": {"image": image, "warm": 1, "runtime": runtime}},
             secrets={"api": {"env": "API_SECRET", "placeholder": "SDK_KEY"}},
             egress={
                 "extra_cas": [str(authority.path)],
                 "hosts": dict.fromkeys(("api.test", "other.test"), "127.0.0.1"),
             },
+            taint={"exempt": list(configured)},
             **sections,
         )
         with Server(settings, env={"API_SECRET": MARKER}) as site.server:

@@ -48,8 +48,8 @@ def describe(approval: Approval, width: int) -> list[str]:
 
 
 def _describe_mark(mark: Mark) -> str:
-    call = f", in call {mark.call_id}" if mark.call_id else ""
-    return f"{mark.reason}{call}{mark.excerpt and ': '}{mark.excerpt}"
+    call = f"call {mark.call_id}: " if mark.call_id else ""
+    return f"{call}{mark.reason}{mark.excerpt and ': '}{mark.excerpt}"
 
 
 def describe_arguments(text: str, width: int) -> list[str]:
