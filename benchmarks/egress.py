@@ -84,6 +84,7 @@ def _config(mock: Mock, authority: MockAuthority) -> dict:
         "profiles": {"python": profile},
         "egress": {"extra_cas": [authority.path]},
         "tools": tools,
+        "taint": {"exempt": list(tools)},
         "callers": {"agent": {"tools": list(tools), **server.UNHINDERED}},
     }
 

@@ -33,6 +33,11 @@ tools:
       - allow: POST http://sql.example.com:8642/query
         private: true
 
+# Rows may hold a stranger's text, so the first query taints the run. A query only goes to the
+# service that they came from, so later ones need no approval.
+taint:
+  exempt: [query]
+
 callers:
   analyst:
     tools: [query]

@@ -74,6 +74,11 @@ tools:
         secret: desk
         private: true
 
+# A ticket is a stranger's text, so reading one taints the run. These two only carry text back to the
+# desk that it came from, so they need no approval afterwards.
+taint:
+  exempt: [search_kb, update_ticket]
+
 callers:
   support_agent:
     tools: [search_kb, get_ticket, update_ticket, send_email]

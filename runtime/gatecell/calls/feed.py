@@ -13,7 +13,9 @@ _PIECE = 256 * KIB
 class Feed:
     """Unread output is joined up, so it takes no more memory than the output limit allows."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, raw: bool = False) -> None:
+        self.raw = raw
+        """Whether the reader wants the exact bytes in place of what a model may see."""
         self._call_id = ""
         self._unread: dict[str, bytearray] = {}
         self._holds: list[asyncio.Future[None]] = []

@@ -48,19 +48,20 @@ class LiveOutput:
         self._flagged = False
 
     def add(self, stream: int, chunk: bytes) -> None:
-        self._release(self._screen.feed("stdout" if stream == 1 else "stderr", chunk))
+        self._release(self._screen.feed("stdout" if stream == 1 else "stderr", chunk), chunk)
 
     def finish(self) -> None:
         for release in self._screen.finish():
-            self._release(release)
+            self._release(release, b"")
 
-    def _release(self, release: Release) -> None:
+    def _release(self, release: Release, raw: bytes) -> None:
+        data = raw if self._feed.raw else release.data
         first_finding = bool(release.findings) and not self._flagged
-        if first_finding or (release.data and self._source_is_unmarked):
+        if first_finding or (data and self._source_is_unmarked):
             self._flagged, self._source_is_unmarked = self._flagged or first_finding, False
             self._mark([finding.reason for finding in release.findings])
-        if release.data:
-            self._feed.add(release.stream, release.data)
+        if data:
+            self._feed.add(release.stream, data)
 
     def _mark(self, reasons: Sequence[str]) -> None:
         row = self._row

@@ -45,8 +45,7 @@ def call(
 ) -> None:
     """Call a tool with the key in GATECELL_API_KEY. Ctrl-C cancels the call.
 
-    A terminal gets the output live, and a pipe gets its exact bytes at the end. The outcome
-    follows on standard error.
+    The tool's output is passed on live, and the outcome follows on standard error.
 
     Exit codes: 0 ok, 3 failed, 4 blocked, 5 invalid, 6 needs_approval, 7 denied, 8 over_budget,
     9 limit_exceeded, 10 cancelled, 11 interrupted, 12 error.
@@ -57,7 +56,7 @@ def call(
     limits = {name: value for name, _, value in (word.partition("=") for word in limit or ())}
     report = results.Report(as_json)
     with connect(address) as client:
-        events = client.stream(
+        events = client.stream_raw(
             tool, given, run_id=run, idempotency_key=idempotency_key, limits=limits
         )
         result = _follow(client, events, report, wait)

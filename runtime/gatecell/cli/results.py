@@ -36,8 +36,7 @@ class Report:
         self._outlets = {"stdout": _Outlet(sys.stdout), "stderr": _Outlet(sys.stderr)}
 
     def live(self, output: "Output") -> None:
-        """Live output is screened, so a pipe or file on stdout waits for the raw bytes."""
-        if not self._as_json and (output.stream == "stderr" or sys.stdout.isatty()):
+        if not self._as_json:
             self._outlets[output.stream].write(output.data)
 
     def finish(self, result: "Result") -> int:
@@ -92,7 +91,7 @@ class _Outlet:
 
     def finish(self, kept: bytes) -> None:
         """Ends the line wherever the outcome will follow, so that it starts one of its own."""
-        self.write(b"" if self.written else kept, last=True)
+        self.write(kept[self.written :], last=True)
         if self._mid_line and (self._is_terminal or self._stream is sys.stderr):
             self.write(b"\n")
 

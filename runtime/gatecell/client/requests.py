@@ -76,21 +76,25 @@ def execute(
     return Rpc("Execute", request, _result, timeout)
 
 
-def _streamed(build: Callable[P, Rpc[Result]]) -> Callable[P, Rpc[Output | Result | None]]:
+def _streamed(
+    build: Callable[P, Rpc[Result]], *, raw: bool
+) -> Callable[P, Rpc[Output | Result | None]]:
     def stream(*args: P.args, **kwargs: P.kwargs) -> Rpc[Output | Result | None]:
         """As `execute`, but yields each `Output` as it is written, and the `Result` last.
 
-        The first `Output` is empty, and comes at once to give the call's id.
+        The first `Output` is empty, and comes at once to give the call's id. `stream` is screened
+        for a model, a line at a time; `stream_raw` gives the exact bytes.
         """
-        return _as_stream(build(*args, **kwargs))
+        return _as_stream(build(*args, **kwargs), raw)
 
     return stream
 
 
-stream = _streamed(execute)
+stream = _streamed(execute, raw=False)
+stream_raw = _streamed(execute, raw=True)
 
 
-def _as_stream(call: Rpc[Result]) -> Rpc[Output | Result | None]:
+def _as_stream(call: Rpc[Result], raw: bool) -> Rpc[Output | Result | None]:
     assert isinstance(call.request, runtime_pb2.ExecuteRequest)
     call_id = ""
 
@@ -104,7 +108,7 @@ def _as_stream(call: Rpc[Result]) -> Rpc[Output | Result | None]:
             return Output(call_id, "stdout", b"")
         return _result(event) if kind == "result" else None
 
-    request = runtime_pb2.ExecuteStreamRequest(call=call.request)
+    request = runtime_pb2.ExecuteStreamRequest(call=call.request, raw=raw)
     return Rpc("ExecuteStream", request, read, call.timeout)
 
 

@@ -135,7 +135,7 @@ class Result:
 
 
 class Output(NamedTuple):
-    """A piece of live output. It is screened as `Result.for_model` is."""
+    """A piece of live output. It may end in the middle of a line or a character."""
 
     call_id: str
     stream: Literal["stdout", "stderr"]

@@ -6,13 +6,24 @@ from functools import partial
 
 from gatecell.calls import runs
 from gatecell.calls.feed import Feed
+from gatecell.calls.service import Service
 from gatecell.credentials.keys import Principal, Role
+from gatecell.errors import Overloaded
 from gatecell.server.guard import Door, streaming, unary
+from gatecell.units import MIB
 from gatecell.v1 import runtime_pb2 as pb
+from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.runtime_pb2_grpc import RuntimeServicer
+
+_MOST_UNREAD = 32 * MIB
+"""Of one caller's ended calls. They hold no cell, so nothing else bounds their number."""
 
 
 class RuntimeDoor(Door, RuntimeServicer):
+    def __init__(self, service: Service) -> None:
+        super().__init__(service)
+        self._unread: dict[str, dict[Feed, int]] = {}
+
     @unary(Role.CALLER)
     async def Execute(self, who: Principal, request: pb.ExecuteRequest) -> pb.ExecuteResponse:
         return pb.ExecuteResponse(result=await self.service.runtime.execute(who.name, request))
@@ -21,14 +32,24 @@ class RuntimeDoor(Door, RuntimeServicer):
     async def ExecuteStream(
         self, who: Principal, request: pb.ExecuteStreamRequest
     ) -> AsyncGenerator[pb.ExecuteStreamResponse, None]:
-        feed = Feed()
-        call = asyncio.create_task(self.service.runtime.execute(who.name, request.call, feed))
+        unread = self._unread.setdefault(who.name, {})
+        if sum(unread.values()) >= _MOST_UNREAD:
+            raise Overloaded("Too much output is unread. Read or close earlier streams.", 1)
+        feed = Feed(raw=request.raw)
+
+        async def execute() -> CallResult:
+            result = await self.service.runtime.execute(who.name, request.call, feed)
+            unread[feed] = result.ByteSize()
+            return result
+
+        call = asyncio.create_task(execute())
         call.add_done_callback(lambda _: feed.close())
         try:
             async for event in feed:
                 yield event
             yield pb.ExecuteStreamResponse(result=await call)
         finally:
+            unread.pop(feed, None)
             call.cancel()
 
     @unary(Role.CALLER)
