@@ -1,0 +1,24 @@
+"""What a tool can do to the guest, which runs beside it as the same user."""
+
+import os
+
+from probing import refused
+
+
+def stream_out_of_reach():
+    return refused("open the guest's stream", _open, "/proc/1/fd/1", os.O_WRONLY)
+
+
+def memory_out_of_reach():
+    if os.path.exists("/proc/1") and not os.path.exists("/proc/1/mem"):
+        return "this kernel has no such file"
+    return refused("open the guest's memory", _open, "/proc/1/mem", os.O_RDONLY)
+
+
+def print_and_fail(data, code):
+    os.write(1, bytes.fromhex(data))
+    os._exit(code)
+
+
+def _open(path, mode):
+    os.close(os.open(path, mode))
