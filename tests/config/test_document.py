@@ -140,3 +140,17 @@ def test_the_digest_covers_the_source_of_a_function(load, tmp_path):
     before = load(text).digest
     (tmp_path / "tools.py").write_text("def greet(name):\n    return name.upper()\n")
     assert load(text).digest != before
+
+
+@pytest.mark.parametrize("when", ["! has(args.name)", "!has(args.name)", "*.md"])
+def test_text_that_yaml_reads_in_its_own_way_must_be_quoted(load, when):
+    rule = f"{COMMAND}\n    rules:\n      - then: ask\n        when: {when}"
+    with pytest.raises(ConfigError, match=r":22: .* in quotes"):
+        load(SAMPLE.replace(COMMAND, rule))
+    assert load(SAMPLE.replace("Politely.", when))
+
+
+def test_a_refused_item_is_not_also_reported_as_an_empty_list(load):
+    with pytest.raises(ConfigError) as caught:
+        load(SAMPLE.replace(COMMAND, COMMAND + "\n    validate: {name: {path: {allow: [1]}}}"))
+    assert len(str(caught.value).splitlines()) == 1

@@ -1,5 +1,6 @@
 """Reads a YAML file into a model, and reports each mistake with its file, line and fix."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.tokens import TagToken
 
 from gatecell.config.base import Mistake, Place
 from gatecell.errors import GatecellError
@@ -25,6 +27,7 @@ _PLAIN_WORDS = {
     "model_type": "expected keys with values, like {key: value}",
     "string_type": "expected text; put the value in quotes",
 }
+_QUOTE = "put text that starts with * or ! in quotes"
 
 
 class ConfigError(GatecellError):
@@ -47,12 +50,21 @@ class Document:
             raise ConfigError(f"{source}: cannot be read: {error.strerror}") from None
         except (YAMLError, ValueError) as error:
             raise ConfigError(self._describe_syntax(error)) from None
+        # YAML takes the `!` of `when: ! has(args.x)` for a tag and drops it, inverting the rule.
+        for token in YAML(typ="safe").scan(self._raw) if re.search(rb"!\s", self._raw) else ():
+            if isinstance(token, TagToken) and token.value == (None, "!"):
+                line = token.start_mark.line + 1
+                raise ConfigError(f"{source}:{line}: YAML would drop this '!'; {_QUOTE}")
 
     def parse(self, model: type[Model]) -> Model:
         try:
             return model.model_validate(self._data, context={"folder": self._folder})
         except ValidationError as failure:
-            lines = [self._describe(_as_mistake(error)) for error in failure.errors()[:20]]
+            errors = failure.errors()[:20]
+            # pydantic also calls a list too short when its items were refused.
+            parents = {error["loc"][:-1] for error in errors}
+            errors = [e for e in errors if e["type"] != "too_short" or e["loc"] not in parents]
+            lines = [self._describe(_as_mistake(error)) for error in errors]
             raise ConfigError("\n".join(lines)) from None
 
     @contextmanager
@@ -91,8 +103,11 @@ class Document:
         problem = str(error.problem)
         if error.context and error.context_mark and error.context_mark.line != mark.line:
             problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
-        if b"\t" in b"".join(self._raw.splitlines()[mark.line : mark.line + 1]):
+        text = b"".join(self._raw.splitlines()[mark.line : mark.line + 1])
+        if b"\t" in text:
             problem += "; indent with spaces, not tabs"
+        elif re.search(rb"(?:[:-] +|[\[,] *)[*!]", text):
+            problem += f"; {_QUOTE}"
         return f"{self._name}:{mark.line + 1}: not valid YAML: {problem}"
 
 
