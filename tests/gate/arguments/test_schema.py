@@ -175,7 +175,11 @@ def test_a_message_is_short_and_printable():
         ({"$ref": "#/$defs/missing"}, "names no schema", ("$ref",)),
         ({"type": "str"}, "not a type", ("type",)),
         ({"maximun": 3}, "write 'maximum'", ("maximun",)),
-        ({"required": True}, "not valid JSON Schema", ("required",)),
+        ({"required": True}, "beside `properties`", ("required",)),
+        ("string", "expected a schema", ()),
+        (INTEGERS | {"maxLength": 2}, "use minItems or maxItems", ("maxLength",)),
+        (STRING | {"maximum": 2}, "limits only the type number", ("maximum",)),
+        ({"pattern": "^(?!a)b|c"}, "look-around", ("pattern",)),
         ({"pattern": "(?=a)"}, "look-around", ("pattern",)),
         (INTEGER | {"default": "x"}, "does not fit", ("default",)),
     ],
@@ -241,3 +245,38 @@ def test_values_encoded_at_any_depth_come_out_the_same_and_stay_so(home, random)
     assert checked == home.model_dump()
     assert canonical(HOME.check(checked)) == canonical(checked)
     assert sent == before
+
+
+@pytest.mark.parametrize("schema", [{"a": STRING}, {"properties": {"b": {}}, "required": ["a"]}])
+def test_an_argument_outside_properties_is_a_mistake(schema):
+    with pytest.raises(Mistake, match="under `properties`"):
+        Schema(schema)
+
+
+def test_a_pattern_may_start_by_ruling_text_out_as_zod_does_for_an_address():
+    schema = one(STRING | {"pattern": r"^(?!\.)(?!.*\.\.)[\w.]+@(?:a|b)\.test$"})
+    assert schema.check({"a": "x.y@b.test"})
+    for address in (".x@a.test", "x..y@a.test", "x@c.test"):
+        assert "pattern" in refusal(schema, {"a": address})
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "message"),
+    [
+        ({"anyOf": [{"not": {}}, STRING]}, 1, "must be of type string"),
+        (STRING | {"format": "date-time"}, "2027-01-31T09:30:00", "like 2027-01-31T09:30:00Z"),
+        (
+            {"oneOf": [{"properties": {"kind": {"const": kind}}} for kind in "xy"]},
+            {"kind": "z"},
+            """'kind' set to one of ["x","y"]""",
+        ),
+    ],
+)
+def test_a_refusal_under_a_generated_schema_says_what_to_send(schema, value, message):
+    assert message in refusal(one(schema), {"a": value})
+
+
+def test_members_sent_as_text_share_one_bound_on_work():
+    schema, row = one({"type": "array", "items": INTEGERS}), json.dumps([1] * 10_000)
+    assert schema.check({"a": [row]}) == {"a": [[1] * 10_000]}
+    assert "too much work" in refusal(schema, {"a": [row] * 10})

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatecell.gate.arguments import MAX_BYTES, MAX_DEPTH, canonical, parse
-from gatecell.gate.arguments.text import MAX_VALUES
+from gatecell.gate.arguments.text import MAX_ARGUMENT_VALUES
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.outcomes import Outcome
 
@@ -49,8 +49,8 @@ FAULTS = [
     ('{"a": "' + "é" * (MAX_BYTES // 2) + '"}', "4MiB"),
     ("[" * 1_000_000, "nested deeper than 32"),
     ('{"a":' * 33 + "1" + "}" * 33, "nested deeper than 32"),
-    ("[[]," * 20_000, "nested deeper than 32"),
-    ('{"a": [' + "0," * MAX_VALUES + "0]}", "100,000 values"),
+    ("[[]," * 5000, "nested deeper than 32"),
+    ('{"a": [' + "0," * MAX_ARGUMENT_VALUES + "0]}", "20,000 values"),
 ]
 
 
@@ -62,7 +62,7 @@ def test_bad_text_is_invalid_and_the_cause_is_named(text, cause):
 
 
 def test_brackets_and_commas_in_strings_count_towards_no_limit():
-    arguments = {"a": '\\"[{,' * (MAX_VALUES + 1), "b": "😀\\"}
+    arguments = {"a": '\\"[{,' * (MAX_ARGUMENT_VALUES + 1), "b": "😀\\"}
     assert parse(json.dumps(arguments)) == arguments
 
 

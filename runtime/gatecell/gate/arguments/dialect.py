@@ -1,6 +1,7 @@
 """Rewrites an operator's JSON Schema, of any draft, as one self-contained 2020-12 schema."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -31,6 +32,13 @@ _ASSERTIONS = {
 }
 _KNOWN = _ONE | _LISTS | _MAPS | _DROPPED | _NOTES | _ASSERTIONS
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_APPLIES_TO = {
+    **dict.fromkeys(("minLength", "maxLength", "pattern"), ("string",)),
+    **dict.fromkeys(("minItems", "maxItems"), ("array",)),
+    **dict.fromkeys(("minimum", "maximum"), ("number", "integer")),
+}
+_ESCAPE_OR_CLASS = r"\\.|\[(?:\\.|[^\]\\])*\]"
+_NOT_FIRST = re.compile(rf"\^\(\?!((?:{_ESCAPE_OR_CLASS}|[^()\\\[])*)\)")
 
 
 def compiled(schema: Any) -> jsonschema_rs.Draft202012Validator:
@@ -93,14 +101,23 @@ def _check_keywords(node: Node, place: Place) -> None:
             raise Mistake(f"{key} is not supported: use a plain $ref", *place, key)
         if meant := _meant(key):
             raise Mistake(f"{key!r} is not a JSON Schema keyword: write {meant!r}", *place, key)
+        member = node[key] if isinstance(node[key], dict) else {}
+        if not place and member.get("type") in _TYPES and not key.startswith("x-"):
+            raise Mistake(f"{key!r} looks like an argument: put it under `properties`", key)
     stated = node.get("type", [])
-    for name in stated if isinstance(stated, list) else [stated]:
+    types = stated if isinstance(stated, list) else [stated]
+    for name in types:
         if name not in _TYPES:
             raise Mistake(
                 f'{name!r} is not a type: use one of {", ".join(_TYPES[:-1])} or "null"',
                 *place,
                 "type",
             )
+    for key, limited in _APPLIES_TO.items():
+        if key in node and types and not any(name in types for name in limited):
+            fitting = [other for other, kinds in _APPLIES_TO.items() if types[0] in kinds]
+            fix = f"use {' or '.join(fitting)}" if fitting else "remove it"
+            raise Mistake(f"{key} limits only the type {limited[0]}: {fix}", *place, key)
 
 
 @lru_cache(maxsize=256)
@@ -127,7 +144,25 @@ def _modern(node: Node) -> Node:
             node[key] = {**node.get(key, {}), name: needs}
     if node.get("nullable") is True and isinstance(node.get("type"), str):
         node["type"] = sorted({node["type"], "null"}, reverse=True)
+    if isinstance(node.get("anyOf"), list):  # zod writes "may be left out" as a branch.
+        node["anyOf"] = [one for one in node["anyOf"] if one != {"not": {}}] or node["anyOf"]
+    if isinstance(node.get("pattern"), str) and "not" not in node:
+        node |= _without_lookahead(node["pattern"])
     return node
+
+
+def _without_lookahead(pattern: str) -> Node:
+    """`^(?!a)b`, as zod writes for an email address, is `^b` and not `^a`: both linear."""
+    excluded = []
+    while found := _NOT_FIRST.match(pattern):
+        excluded.append(found[1])
+        pattern = "^" + pattern[found.end() :]
+    outer, count = re.sub(_ESCAPE_OR_CLASS, "", pattern), len(excluded)
+    while count:
+        outer, count = re.subn(r"\([^()]*\)", "", outer)
+    if not excluded or "|" in outer:
+        return {}
+    return {"pattern": pattern, "not": {"type": "string", "pattern": f"^(?:{'|'.join(excluded)})"}}
 
 
 def _target(root: Node, reference: object, place: Place) -> tuple[Any, Place]:

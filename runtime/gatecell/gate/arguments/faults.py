@@ -36,6 +36,9 @@ _EXPECTED = {
 }
 
 
+_EXAMPLES = {"date-time": "2027-01-31T09:30:00Z", "time": "09:30:00Z", "duration": "P1DT2H30M"}
+
+
 def explain(errors: Iterable[ValidationError], root: Node, sensitive: Collection[str]) -> str:
     faults = (fault for error in errors for fault in _faults(error, root, sensitive))
     return " ".join(dict.fromkeys(islice(faults, _MOST)))
@@ -69,6 +72,10 @@ def _faults(error: ValidationError, root: Node, sensitive: Collection[str]) -> I
         yield f"{where}{extra}. Declared: {listed(known)}."
     elif keyword == "type" or (keyword in ("anyOf", "oneOf") and _only_types(error)):
         yield f"{subject} must be of type {_form(node)}."
+    elif keyword in ("anyOf", "oneOf") and (tags := _tags(node.get(keyword, ()))):
+        yield f"{subject} must have {clipped(tags, 300)}, with the members that go with it."
+    elif keyword == "format" and (example := _EXAMPLES.get(node.get("format", ""))):
+        yield f'{subject} must have the format "{node["format"]}", like {example}.'
     elif keyword in _EXPECTED and keyword in node:
         yield f"{subject} must {_EXPECTED[keyword].format(clipped(as_json(node[keyword]), 300))}."
     else:
@@ -100,6 +107,19 @@ def _form(node: Any) -> str:
     if items := _form(node.get("items")):
         names = [f"array of {items}" if name == "array" else name for name in names]
     return " or ".join(dict.fromkeys(filter(None, names)))
+
+
+def _tags(alternatives: Iterable[Any]) -> str:
+    """The member whose value tells the alternatives apart, with those values, if there is one."""
+    members: list[Node] = [
+        one.get("properties", {}) if isinstance(one, dict) else {} for one in alternatives
+    ]
+    for name in members[0] if members else ():
+        tags = [one.get(name) for one in members]
+        values = [tag["const"] for tag in tags if isinstance(tag, dict) and "const" in tag]
+        if len(values) == len(tags):
+            return f"{name!r} set to one of {as_json(values)}"
+    return ""
 
 
 def _attempts(error: ValidationError) -> list[list[ValidationError]]:

@@ -11,7 +11,7 @@ from gatecell.config.base import Mistake
 from gatecell.gate.arguments.closing import close, flattened
 from gatecell.gate.arguments.dialect import Node, compiled, inlined
 from gatecell.gate.arguments.faults import explain
-from gatecell.gate.arguments.shape import Shape
+from gatecell.gate.arguments.shape import Effort, Shape
 from gatecell.gate.arguments.text import as_json
 from gatecell.gate.arguments.wording import invalid, listed
 from gatecell.gate.refusal import Refusal
@@ -34,7 +34,7 @@ class Schema:
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as rules and the tool must see them. What was given is not changed."""
-        checked: dict[str, Any] = self._shape.normalise(arguments)
+        checked: dict[str, Any] = self._shape.normalise(arguments, Effort())
         if not self._validator.is_valid(checked):
             raise self._refusal(checked)
         return checked
@@ -93,7 +93,20 @@ def _read(parameters: Mapping[str, Any]) -> Node:
     except ValidationError as error:
         problem = error.message
         if '"regex"' in problem:
-            problem = "write a regular expression with no look-around and no backreference"
+            problem = (
+                "write a regular expression with no look-around and no backreference,"
+                " and with a literal '-' last inside [...]"
+            )
+        elif error.instance_path[-1:] == ["required"]:
+            problem = "list the names beside `properties`, like `required: [id]`"
+        elif '"boolean", "object"' in problem:
+            problem = "expected a schema, like {type: string}"
         raise Mistake(f"this is not valid JSON Schema: {problem}", *error.instance_path) from None
     close(root, root=True)
+    if root.get("additionalProperties") is False and "patternProperties" not in root:
+        for index, name in enumerate(root.get("required", ())):
+            if name not in root.get("properties", ()):
+                raise Mistake(
+                    f"{name!r} is required, so declare it under `properties`", "required", index
+                )
     return root

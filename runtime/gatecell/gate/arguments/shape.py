@@ -8,7 +8,7 @@ from typing import Any
 
 from gatecell.config.base import Mistake, Place
 from gatecell.gate.arguments.dialect import compiled
-from gatecell.gate.arguments.text import MAX_DEPTH, decode
+from gatecell.gate.arguments.text import MAX_ARGUMENT_VALUES, MAX_DEPTH, decode
 from gatecell.gate.arguments.wording import invalid
 from gatecell.gate.refusal import Refusal
 
@@ -26,6 +26,20 @@ _ANY = frozenset[type]().union(*_TYPES.values())
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _MAY_BE_JSON = re.compile(r"\s*(?:[\[{]|-?\d|true|false|null|True|False|None)")
 _EXACT = 2**53
+
+
+class Effort:
+    """The steps left for one call. Unions and encoded members multiply the work on its values."""
+
+    left = 4 * MAX_ARGUMENT_VALUES
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise invalid(
+                "The arguments take too much work to read. Send fewer values, each in its"
+                " declared type and not as text."
+            )
 
 
 class Shape:
@@ -89,7 +103,7 @@ class Shape:
         for name, child in node.get("properties", {}).items():
             if isinstance(child, dict) and "default" in child and name not in self._required:
                 shape = self.properties[name]
-                value = shape.normalise(child["default"])
+                value = shape.normalise(child["default"], Effort())
                 if shape.accepts(value):
                     defaults[name] = value
                 elif value is not None:  # Generators write `default: null` for "no default".
@@ -113,37 +127,39 @@ class Shape:
             types &= frozenset[type]().union(*(s.item_types() for s in choice if list in s.types))
         return types
 
-    def normalise(self, value: Any) -> Any:
+    def normalise(self, value: Any, effort: Effort) -> Any:
+        effort.spend(1)
         if not self._branched:
-            return self._own(value)
+            return self._own(value, effort)
         # A default or a decoded member can change which branch applies, so go on until none does.
         for _ in range(8):
-            before, value = value, self._own(value)
+            before, value = value, self._own(value, effort)
             for shape in self._all:
-                value = shape.normalise(value)
+                value = shape.normalise(value, effort)
             for choice in self._choices:
-                value = _best(choice, value)
+                value = _best(choice, value, effort)
             for test, shape in self._conditions:
-                value = shape.normalise(value) if test.accepts(value) else value
+                value = shape.normalise(value, effort) if test.accepts(value) else value
             if value == before:
                 return value
         raise invalid("The arguments can be read in several ways. Send each in its declared type.")
 
-    def _own(self, value: Any) -> Any:
+    def _own(self, value: Any, effort: Effort) -> Any:
         if type(value) not in self.types:
-            value = self._converted(value)
+            value = self._converted(value, effort)
         if type(value) is dict:
-            return self.members(value)
+            return self._members(value, effort)
         if type(value) is list and (self._items or self._first):
-            first = [shape.normalise(item) for shape, item in zip(self._first, value, strict=False)]
+            pairs = zip(self._first, value, strict=False)
+            first = [shape.normalise(item, effort) for shape, item in pairs]
             rest = value[len(first) :]
             if self._items and not self._items._settled.issuperset(map(type, rest)):
-                rest = [self._items.normalise(item) for item in rest]
+                rest = [self._items.normalise(item, effort) for item in rest]
             return first + rest
         return value
 
-    def _converted(self, value: Any) -> Any:
-        found = self._decoded(value)
+    def _converted(self, value: Any, effort: Effort) -> Any:
+        found = self._decoded(value, effort)
         if type(found) is float and float not in self.types and int in self.types:
             if abs(found) >= _EXACT:
                 name = self._place[1] if self._place[:1] == ("properties",) else "arguments"
@@ -154,16 +170,18 @@ class Shape:
             found = int(found) if found.is_integer() else found
         return found if type(found) in self.types else value
 
-    def _decoded(self, value: Any) -> Any:
+    def _decoded(self, value: Any, effort: Effort) -> Any:
         """What a string holds as JSON; any other value, or a string that is no JSON, as it is."""
         if type(value) is not str or not _MAY_BE_JSON.match(value):
             return value
+        effort.spend(2 + min(value.count(",") + value.count("["), MAX_ARGUMENT_VALUES))
+        depth = max(MAX_DEPTH - self._depth, 0)
         try:
-            return decode(_PYTHON_WORDS.get(value, value), max(MAX_DEPTH - self._depth, 0))
+            return decode(_PYTHON_WORDS.get(value, value), depth, MAX_ARGUMENT_VALUES)
         except Refusal:
             return value
 
-    def members(self, given: dict[str, Any]) -> dict[str, Any]:
+    def _members(self, given: dict[str, Any], effort: Effort) -> dict[str, Any]:
         result = {}
         for name, value in given.items():
             shape = self.properties.get(name) or self._undeclared(name)
@@ -172,7 +190,7 @@ class Shape:
                     if name in self.properties and name not in self._required:
                         continue
                 else:
-                    value = shape.normalise(value)
+                    value = shape.normalise(value, effort)
             result[name] = value
         for name, value in self.defaults.items():
             if name not in result:
@@ -195,14 +213,14 @@ def _conditions(node: dict[str, Any]) -> list[tuple[Any, Any, str]]:
     return found
 
 
-def _best(choice: list[Shape], value: Any) -> Any:
+def _best(choice: list[Shape], value: Any, effort: Effort) -> Any:
     """`value` under the branch that takes it as it is, or else the first that takes it at all."""
     for shape in choice:
         if type(value) in shape.types and shape.accepts(value):
-            return shape.normalise(value)
+            return shape.normalise(value, effort)
     fitting = []
     for shape in choice:
-        if shape.accepts(candidate := shape.normalise(value)):
+        if shape.accepts(candidate := shape.normalise(value, effort)):
             return candidate
         if type(candidate) in shape.types:
             fitting.append(candidate)

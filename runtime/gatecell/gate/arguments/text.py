@@ -12,6 +12,8 @@ from gatecell.units import MIB, format_size
 MAX_BYTES = 4 * MIB
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+MAX_ARGUMENT_VALUES = 20_000
+"""Fewer, since each is normalised while other calls wait."""
 MAX_DIGITS = 100
 
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
@@ -23,9 +25,9 @@ def parse(text: str) -> dict[str, Any]:
     """The object in `text`. Empty text is no arguments, and an object encoded twice is decoded."""
     if len(text) <= MAX_BYTES and (not text or text.isspace()):
         return {}
-    value = decode(text)
+    value = decode(text, most=MAX_ARGUMENT_VALUES)
     if type(value) is str and value.lstrip().startswith("{"):
-        value = decode(value)
+        value = decode(value, most=MAX_ARGUMENT_VALUES)
     if type(value) is not dict:
         raise invalid('The arguments must be a JSON object, such as {"name": "value"}.')
     return value
@@ -39,14 +41,14 @@ def canonical(arguments: Mapping[str, Any]) -> str:
     return as_json(dict(sorted(arguments.items())))
 
 
-def decode(text: str, depth: int = MAX_DEPTH) -> Any:
-    """Any JSON value that is nested no deeper than `depth`."""
+def decode(text: str, depth: int = MAX_DEPTH, most: int = MAX_VALUES) -> Any:
+    """Any JSON value that is nested no deeper than `depth`, and holds at `most` so many values."""
     try:
         if len(text) > MAX_BYTES or len(data := text.encode()) > MAX_BYTES:
             raise invalid(f"The arguments are larger than the limit of {format_size(MAX_BYTES)}.")
         opened = data.count(b"[") + data.count(b"{")
-        if opened > depth or (len(data) > MAX_VALUES and opened + data.count(b",") > MAX_VALUES):
-            _check_structure(data, depth)
+        if opened > depth or (len(data) > most and opened + data.count(b",") > most):
+            _check_structure(data, depth, most)
         value = _decode(text)
         if "\\ud" in text or "\\uD" in text:
             as_json(value).encode()
@@ -59,16 +61,16 @@ def decode(text: str, depth: int = MAX_DEPTH) -> Any:
     return value
 
 
-def _check_structure(data: bytes, depth: int) -> None:
+def _check_structure(data: bytes, depth: int, most: int) -> None:
     """Measures the text outside its strings, before any value is built from it."""
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     # Each value has at most four quotes, with its key.
-    pieces = unescaped.split(b'"', 4 * MAX_VALUES + 1)
+    pieces = unescaped.split(b'"', 4 * most + 1)
     bare = b"".join(pieces[::2])
     brackets = bare.translate(_AS_SQUARE, _NOT_BRACKETS)
     if b"[" * (depth + 1) not in brackets:
-        if len(pieces) > 4 * MAX_VALUES + 1 or bare.count(b",") + brackets.count(b"[") > MAX_VALUES:
-            raise invalid(f"The arguments hold more than the limit of {MAX_VALUES:,} values.")
+        if len(pieces) > 4 * most + 1 or bare.count(b",") + brackets.count(b"[") > most:
+            raise invalid(f"The arguments hold more than the limit of {most:,} values.")
         for _ in range(depth):
             brackets = brackets.replace(b"[]", b"")
         if b"[]" not in brackets:
