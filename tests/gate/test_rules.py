@@ -16,6 +16,7 @@ SCHEMA = Schema(
             "count": {"type": "integer"},
             "to": STRING,
             "tip": {"anyOf": [NUMBER, {"type": "null"}]},
+            "note": {"type": ["string", "null"], "default": None},
             "lines": {"type": "array", "items": LINE},
             "first": {"anyOf": [LINE, {"type": "null"}]},
             "tags": {"type": "object", "additionalProperties": STRING},
@@ -47,6 +48,9 @@ def check(*rules, **arguments):
         ("args.lines.exists(l, l.price * 2.0 > 9)", {"lines": [{"price": 5}]}, {"lines": []}),
         ("'env' in args.tags && args.tags.env == 'a'", {"tags": {"env": "a"}}, {"tags": {}}),
         ("'x-id' in args && args['x-id'].matches('^a')", {"x-id": "a"}, {}),
+        ("!has(args.note)", {"note": None}, {"note": ""}),
+        ("has(args.tip)", {"tip": None}, {}),
+        ("args.to == 'has(args.note)'", {"to": "has(args.note)"}, {"to": ""}),
         ("size(args) > 1", {"to": "", "count": 1}, {"to": ""}),
         ("args.count in run.scope.ids", {"count": 41}, {"count": 42}),
         ("args.to == subject + run.id + caller.name", {"to": "annr1agent"}, {"to": ""}),
@@ -75,6 +79,7 @@ def test_a_refusing_rule_wins_over_an_asking_one():
         ("args.to != 'a'", {"to": "a\0hunter2"}, "NUL"),
         ("size(args.extra) > 1", {"extra": {"a\0": 1, "a\0b": 2}}, "NUL"),
         ("args.extra.all(a, args.extra.all(b, a == b))", {"extra": [1] * 999}, "too long"),
+        ("args.extra.all(a, args.to.contains(a))", {"extra": [""] * 999, "to": "a" * 9999}, "long"),
     ],
 )
 def test_a_rule_that_cannot_be_decided_refuses_and_quotes_no_value(when, arguments, cause):
@@ -100,6 +105,8 @@ def test_a_rule_that_cannot_be_decided_refuses_and_quotes_no_value(when, argumen
         ("args.amount * 2 > 1", "write 2.0"),
         ("args.amount", "true or false"),
         ("args.amount >", "column"),
+        ("args.amount > 1 and true", "&&"),
+        ("len(args.to) > 1", "such as size"),
         ("args.to.matches('(')", "regular expression"),
     ],
 )

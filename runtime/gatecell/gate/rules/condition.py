@@ -1,7 +1,7 @@
 """One CEL condition, compiled."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from cel_expr_python import cel
@@ -18,14 +18,21 @@ _ENVIRONMENT = cel.NewEnv(
     | {"subject": cel.Type.STRING},
     extensions=[ext_strings.ExtStrings()],
 )
-_LITERAL_REGEX = re.compile(r"""\.matches\(\s*(r?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'))\s*\)""")
+_STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_LITERAL_REGEX = re.compile(rf"\.matches\(\s*(r?{_STRING})\s*\)")
+_HAS = re.compile(rf"{_STRING}|//.*|\bhas\s*\(([^()]+)\)")
+_LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|filter|map)\s*\(")
+_MOST_WORK = 5_000_000
+"""CEL bounds the turns of a loop, but each turn can search a whole string or list."""
+_TOO_LONG = "the lists that it goes through are too long"
 
 
 class Condition:
-    def __init__(self, expression: str, scope: Kind) -> None:
+    def __init__(self, expression: str, scope: Kind, null_by_default: Collection[str]) -> None:
         check_types(expression, scope)
+        meant = _HAS.sub(lambda found: _has(found, null_by_default), expression)
         try:
-            self._program = _ENVIRONMENT.compile(expression, disable_check=True)
+            self._program = _ENVIRONMENT.compile(meant, disable_check=True)
         except RuntimeError as error:
             raise Mistake(f"the rule does not compile: {error}") from None
         for literal in _LITERAL_REGEX.findall(expression):
@@ -34,6 +41,7 @@ class Condition:
                 raise Mistake(f"{literal} is not an RE2 regular expression: {tried.value()}")
         self._reads = list(_reads(expression, scope))
         self._subject = "subject" in expression
+        self._loops = bool(_LOOP.search(expression))
 
     def holds(self, *given: Mapping[str, Any]) -> bool:
         """`given` are the arguments, the caller and the run."""
@@ -46,10 +54,12 @@ class Condition:
                 data[name] = {key: for_cel(values[key], k) for key, k in fields if key in values}
         if self._subject:
             data["subject"] = for_cel(given[2].get("subject"), Kind())
+        if self._loops and _longest(data, list) * _longest(data, list, str) > _MOST_WORK:
+            raise Undecided(_TOO_LONG)
         try:
             result = self._program.eval(data=data).value()
         except RuntimeError:
-            raise Undecided("the lists that it goes through are too long") from None
+            raise Undecided(_TOO_LONG) from None
         if type(result) is not bool:
             raise Undecided(self._cause(given))
         return result
@@ -65,6 +75,19 @@ class Condition:
         if absent:
             return f"it needs a value for {listed(absent)}"
         return "a value that it reads is missing, out of range or of another type"
+
+
+def _has(found: re.Match[str], null_by_default: Collection[str]) -> str:
+    """A member with `default: null` is always there, so for `has` its null counts as absent."""
+    member = (found[1] or "").rpartition(".")[2].strip()
+    return f"({found[0]} && {found[1]} != null)" if member in null_by_default else found[0]
+
+
+def _longest(value: Any, *kinds: type) -> int:
+    """The length of the longest value of these kinds that is not itself in a list."""
+    if type(value) is dict:
+        return max((_longest(member, *kinds) for member in value.values()), default=0)
+    return len(value) if type(value) in kinds else 0
 
 
 def _reads(

@@ -56,7 +56,12 @@ def _explained(fault: str, objects: dict[str, Kind]) -> str:
         known = ", ".join(name for name, _ in objects[found[2]].fields) or "nothing"
         return f"there is no {found[1]} here: use one of {known}"
     if found := re.match(r"undeclared reference to ('[^']*')", fault):
-        return f"{found[1]} is unknown: the variables are args, caller, run and subject"
+        return (
+            f"{found[1]} is unknown: the variables are args, caller, run and subject, and the"
+            " functions are CEL's, such as size, contains, startsWith and lowerAscii"
+        )
+    if fault.startswith("Syntax error"):
+        return f"{fault}; CEL's operators are written ==, !=, &&, || and !"
     if found := re.match(r"found no matching overload for '(.*)' applied to '(.*)'", fault):
         mixed = "int" in found[2] and "double" in found[2]
         fix = "write 2.0 for 2, or double(x) for x" if mixed else "use the types of the parameters"

@@ -1,6 +1,6 @@
 """Tries a tool's rules on a call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gatecell.config.base import Mistake
@@ -23,9 +23,10 @@ class Rules:
         from gatecell.gate.rules import condition
 
         scope = variables(schema.published)
+        nulls = set(_null_by_default(schema.published))
         for index, rule in enumerate(rules):
             try:
-                self._rules.append((rule, condition.Condition(rule.when, scope)))
+                self._rules.append((rule, condition.Condition(rule.when, scope, nulls)))
             except Mistake as mistake:
                 raise mistake.under(index, "when") from None
 
@@ -46,6 +47,15 @@ class Rules:
                 raise _refusal(rule.message or f"A rule refuses calls where `{rule.when}`.")
             reasons.append(rule.message or f"A rule asks for approval where `{rule.when}`.")
         return clipped(" ".join(reasons)) if reasons else None
+
+
+def _null_by_default(schema: Any) -> Iterator[str]:
+    """The names of the members, at any depth, whose default is null."""
+    if isinstance(schema, dict | list):
+        for name, child in schema.items() if isinstance(schema, dict) else enumerate(schema):
+            if isinstance(child, dict) and child.get("default", True) is None:
+                yield str(name)
+            yield from _null_by_default(child)
 
 
 def _refusal(message: str) -> Refusal:
