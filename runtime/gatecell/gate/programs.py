@@ -34,7 +34,7 @@ def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-SHELLS = names("sh bash dash ash zsh ksh mksh fish csh tcsh")
+SHELLS = names("sh bash rbash dash ash zsh ksh mksh fish csh tcsh")
 _GRAMMARS = {
     " ".join(SHELLS): Grammar(
         r"-[a-zA-Z]*c[a-zA-Z]*|--command",
@@ -43,7 +43,9 @@ _GRAMMARS = {
         last=True,
     ),
     "python pypy ipython": Grammar(r"-[a-zA-Z]*[cm]", data="-W -X", last=True),
-    "node nodejs bun": Grammar(r"-p?e|-p|--eval|--print", loads="-r --require --import --loader"),
+    "node nodejs bun tsx ts-node": Grammar(
+        r"-p?e|-p|--eval|--print", loads="-r --require --import --loader"
+    ),
     "perl ruby lua luajit": Grammar(r"-\w*[eE]", loads="-I -r"),
     "php": Grammar(r"-[rRBEf]", loads="-d -c"),
     "Rscript R julia tclsh osascript source .": Grammar(r"-[eE]|--eval"),
@@ -68,22 +70,27 @@ WRAPPERS = {
     "npx": "-p --package",
     "uvx": "--from --with --python",
 } | dict.fromkeys(
-    names("nohup setsid command builtin busybox chroot taskset chrt unshare nsenter"), ""
+    names(
+        "nohup setsid command builtin busybox chroot taskset chrt unshare nsenter setpriv ltrace"
+        " valgrind fakeroot xvfb-run unbuffer bunx"
+    ),
+    "",
 )
 """Programs whose first operand is another program, with their options that take a value."""
 EVALUATORS = names(
     "eval ssh su runuser watch parallel script trap alias pwsh powershell coproc let hash enable"
-    " read mapfile readarray getopts set shopt bind compgen complete fc"
+    " read mapfile readarray getopts set shopt bind compgen complete fc bwrap hyperfine entr"
 )
 """Programs and builtins that may run, or store to be run, any of their arguments."""
 FORWARDERS = names(
     "find npm pnpm yarn cargo go uv poetry pipenv pipx bundle deno dotnet docker podman kubectl"
-    " tox nox"
+    " tox nox conda mamba"
 )
 """Programs after whose `--` a word can still be an option, their own or another program's."""
 RUNNERS = names(
     "git make cmake ninja tar zip rsync scp sftp vi vim nvim ex ed emacs less more man gdb pip"
     " java gcc cc g++ clang sqlite3 psql mysql duckdb tmux screen expect at crontab dc"
+    " mariadb gradle mvn just rake perf nodemon coverage pdb"
 ).union(INTERPRETERS, WRAPPERS, EVALUATORS, FORWARDERS)
 """Every program that is known to run others when it is given the right arguments."""
 
@@ -91,12 +98,21 @@ _STARTS_A_SHELL = {
     "env": r"-\w*S|--split",
     "flock": r"-c|--command",
     "npx": r"-c|--call",
+    "npm": r"-c|--call",
+    "pnpm": r"-c|--shell-mode",
     "sudo": r"-[si]$|--shell|--login",
 }
 _NAMED_DATA = ("--arg", "--argjson", "--slurpfile", "--rawfile")
 _OWN_OPERAND = ("timeout", "flock", "chroot", "taskset", "chrt")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_RUN_SUBCOMMANDS = {("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("bundle", "exec")}
+_RUN_SUBCOMMANDS = {
+    **dict.fromkeys(("uv run", "poetry run", "pipenv run", "bundle exec"), WRAPPERS["uvx"]),
+    **dict.fromkeys(("npm exec", "npm x", "pnpm exec", "pnpm dlx"), "--package"),
+    **dict.fromkeys(("yarn exec", "yarn dlx"), WRAPPERS["npx"]),
+    **dict.fromkeys(("conda run", "mamba run"), "-n -p --name --prefix --cwd"),
+    "pipx run": "--spec --python",
+}
+"""Subcommands that act as wrappers do."""
 
 
 def name_of(program: str) -> str:
@@ -120,9 +136,9 @@ def run_words(words: Sequence[str], start: int = 0) -> Iterator[tuple[int, Role]
     elif name in INTERPRETERS:
         yield from _interpreted(words, start + 1, INTERPRETERS[name])
     elif name in WRAPPERS:
-        yield from _wrapped(words, start + 1, name)
-    elif rest and (name, words[start + 1]) in _RUN_SUBCOMMANDS:
-        yield from _wrapped(words, start + 2, "uvx")
+        yield from _wrapped(words, start + 1, name, WRAPPERS[name])
+    elif rest and (both := f"{name} {words[start + 1]}") in _RUN_SUBCOMMANDS:
+        yield from _wrapped(words, start + 2, name, _RUN_SUBCOMMANDS[both])
     elif rest and (name, words[start + 1]) in (("deno", "eval"), ("deno", "run")):
         yield from _interpreted(words, start + 2, Grammar("-p", operand=Role.CODE))
     elif name == "find":
@@ -131,7 +147,7 @@ def run_words(words: Sequence[str], start: int = 0) -> Iterator[tuple[int, Role]
                 yield from run_words(words, index + 1)
 
 
-def _wrapped(words: Sequence[str], at: int, name: str) -> Iterator[tuple[int, Role]]:
+def _wrapped(words: Sequence[str], at: int, name: str, valued: str) -> Iterator[tuple[int, Role]]:
     own = name in _OWN_OPERAND
     while at < len(words):
         word = words[at]
@@ -139,7 +155,7 @@ def _wrapped(words: Sequence[str], at: int, name: str) -> Iterator[tuple[int, Ro
             yield from ((index, Role.CODE) for index in range(at, len(words)))
             return
         if word.startswith("-") or re.match(r"\w+=", word):
-            at += 1 + (word in names(WRAPPERS[name]))
+            at += 1 + (word in names(valued))
         elif own:
             at, own = at + 1, False
         else:

@@ -45,7 +45,8 @@ NATIVE = {
     " to_char(day, 'YYYY-MM'), total::numeric(9, 2), string_agg(note, ',' order by id), age(day),"
     " percentile_cont(0.5) within group (order by total), count(*) filter (where note ilike 'a'),"
     " data ->> 'a', data -> 'b' -> 0, id = any(array[1]), split_part(note, ',', 1), note ~* 'a',"
-    " day at time zone 'UTC', date_part('dow', day), position('a' in note), bool_or(true), $1",
+    " day at time zone 'UTC', date_part('dow', day), position('a' in note), bool_or(true), $1,"
+    " id <> all(array[1]), to_tsvector(note) @@ plainto_tsquery('a'), jsonb_pretty(data)",
     "mysql": "date_format(day, '%Y-%m'), date_sub(curdate(), interval 7 day), year(day), now(),"
     " datediff(now(), day), group_concat(distinct note separator ','), if(total, 1, 2), `note`,"
     " timestampdiff(hour, day, now()), data ->> '$.a', str_to_date(note, '%Y'), locate('a', note)",
@@ -54,7 +55,7 @@ NATIVE = {
     " try_cast(id as int),"
     " regexp_matches(note, 'a'), day + interval 1 day, [1, 2], string_split(note, ',')[1]",
     "bigquery": "date_trunc(day, month), format_date('%Y', day), safe_divide(1, total),"
-    " countif(true),"
+    " countif(true), safe.parse_date('%Y', note),"
     " date_sub(current_date(), interval 7 day), approx_quantiles(total, 4)[offset(2)],"
     " regexp_extract(note, r'a+'), safe_cast(id as string), timestamp_diff(day, day, hour)",
     "snowflake": "dateadd(day, -7, current_date()), datediff('day', day, day), iff(true, 1, 2),"
@@ -79,6 +80,7 @@ def test_ordinary_analytical_queries_pass(dialect):
     [
         ("sqlite", "select id from users", "SELECT id FROM users LIMIT 9"),
         ("sqlite", "select id from users limit 3", "SELECT id FROM users LIMIT 3"),
+        ("sqlite", "select 1 from users, orders", "SELECT 1 FROM users, orders LIMIT 9"),
         ("mysql", "select 1 /*! , sleep(1) */ limit 2, 99", "SELECT 1 LIMIT 9 OFFSET 2"),
         ("postgres", "(select 1 union select 2)", "SELECT 1 UNION SELECT 2 LIMIT 9"),
         ("postgres", "select 1 fetch first 99 rows only", "SELECT 1 FETCH FIRST 9 ROWS ONLY"),
@@ -143,8 +145,10 @@ REFUSED = {
             "select 1 from a" + " join a" * 40,
         ],
         "limit of": ["select " + "(" * 30 + "1" + ")" * 30, "select " + "1," * 2000 + "1"],
+        "chains": ["select " + "a + " * 300 + "a"],
     },
     "mysql": {"": ["select @a := 1", "select load_file('a')", "select 1 into outfile 'a'"]},
+    "bigquery": {"not allowed": ["select safe.session_user()", "select safe.a(1)"]},
     "sqlite": {"": ["select 1 in secrets", "select load_extension('a')", "pragma a", "attach a"]},
     "duckdb": {"": ["from 'a.csv'", "from read_csv('a')", "from users", "select #3 from users"]},
     "tsql": {"": ["select top 50 percent 1", "select 1 from orders with (tablockx)", "exec a"]},
@@ -213,7 +217,13 @@ def test_a_wildcard_covers_one_schema_and_no_catalogue_or_file():
 
 
 @pytest.mark.parametrize(
-    "more", [{"tables": ["a b"]}, {"columns": {"other": ["a"]}}, {"functions": ["*"]}]
+    "more",
+    [
+        {"tables": ["a b"]},
+        {"columns": {"other": ["a"]}},
+        {"columns": {"users": ["*"]}},
+        {"functions": ["*"]},
+    ],
 )
 def test_a_bad_name_is_a_mistake(more):
     with pytest.raises(Mistake) as caught:
@@ -235,7 +245,8 @@ def database():
 
 def test_a_checked_query_gives_the_same_rows(database):
     counting = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 4)"
-    for query in [*PORTABLE, counting + " select * from n"]:
+    numbers = "select cast('3' as numeric) / 2, mod(7.5, 2)"
+    for query in [*PORTABLE, counting + " select * from n", numbers]:
         checked = sql("sqlite", **COLUMNS).passed(query)
         assert database.execute(checked).fetchall() == database.execute(query).fetchall()
 

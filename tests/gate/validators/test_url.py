@@ -17,6 +17,7 @@ API = Checked(url={"hosts": ["example.com", "*.api.example.com"], "paths": ["/v1
     [
         ("https://example.com/v1/a?q=a%2Fb", "https://example.com/v1/a?q=a%2Fb"),
         (" HTTPS://Example.com:443/x/../v1/a b", "https://example.com/v1/a%20b"),
+        ("https://example.com/v1/[1-9]?{a,b}", "https://example.com/v1/%5B1-9%5D?%7Ba,b%7D"),
         ("https://eu.api.example.com/ping", "https://eu.api.example.com/ping"),
         ("https://example.com\\v1\\@other.test", "https://example.com/v1/@other.test"),
     ],
@@ -39,7 +40,7 @@ def test_the_tool_gets_the_url_that_was_checked(given_url, checked):
         ("https://other.test#.api.example.com/v1", "host"),
         ("https://example.com:8443/v1", "port"),
         ("https://example.com/v1/%2e%2e/admin", "path"),
-        ("https://example.com/v1/..%2fadmin", "path"),
+        ("https://example.com/v1/..%2fadmin", "different ways"),
         ("https://example.com/v1/%252e%252e/admin", "path"),
         ("https://example.com/v1/..;/admin", "path"),
         ("https://example.com/ping/more", "path"),

@@ -17,6 +17,8 @@ _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:]+\]")
 # What a server may turn into another path once it is decoded: more encoding, a backslash, a control
 # character, bytes that are no UTF-8, or a dot segment with something after it.
 _UNCLEAR_PATH = re.compile(r"%[0-9a-fA-F]{2}|[\\\x00-\x1f\ufffd]|/\.+[; ]")
+# curl expands these into other URLs, which were not checked.
+_RANGES = str.maketrans({"[": "%5B", "]": "%5D", "{": "%7B", "}": "%7D"})
 
 
 class UrlCheck:
@@ -47,6 +49,7 @@ class UrlCheck:
         if scheme not in spec.schemes:
             raise _not_allowed("scheme", scheme, spec.schemes)
         authority, _, rest = rest[2:].partition("/")
+        rest = rest.translate(_RANGES)
         if "@" in authority:
             raise Objection("holds a user name or a password", hint="Leave them out.")
         host, _, port = authority.rpartition(":")
@@ -61,9 +64,15 @@ class UrlCheck:
         if not self._any_path:
             path = "/" + rest.partition("#")[0].partition("?")[0]
             decoded = unquote(path)
-            if "%2f" in path.lower() or _UNCLEAR_PATH.search(decoded) or not self._paths(decoded):
+            if "%2f" in path.lower() or _UNCLEAR_PATH.search(decoded):
+                raise Objection(
+                    "has a path that servers read in different ways",
+                    path,
+                    hint="Leave out encoded slashes, double encoding and '..;'.",
+                )
+            if not self._paths(decoded):
                 raise _not_allowed("path", path, spec.paths)
-        return href
+        return f"{scheme}://{authority}/{rest}"
 
 
 def _not_allowed(what: str, found: str, allowed: tuple[object, ...]) -> Objection:

@@ -10,7 +10,7 @@ from gatecell.gate.validators.objection import Objection, Question, from_globs
 from gatecell.gate.validators.shell.patterns import Pattern
 from gatecell.gate.validators.shell.reader import Script
 from gatecell.gate.validators.shell.words import Word, unsupported
-from gatecell.globs import Globs
+from gatecell.globs import WORKSPACE, Globs
 
 _CHOOSES_CODE = re.compile(
     r"(?:LD|DYLD|BASH|GIT_(?:CONFIG|SSH|EXEC|EXTERNAL|PROXY)).*|.*(?:PATH|PAGER|EDITOR|ASKPASS)"
@@ -72,7 +72,7 @@ class ShellCheck:
                 allowed = (*self._spec.redirects, _STREAMS[0])
                 raise _question("redirects to or from a file", file.source, allowed)
             if moves and not file.start.startswith("/"):
-                raise Question("changes folder and redirects to a relative path", file.source)
+                raise _moved("redirects to", file.source)
 
     def _judge_command(self, command: list[Word], moves: bool) -> None:
         program, *arguments = command
@@ -80,14 +80,25 @@ class ShellCheck:
         if not patterns:
             raise _question("runs a program", program.source, self._spec.allow)
         if moves and "/" in program.start[1:] and program.start[0] != "/":
-            raise Question("changes folder and runs a program by a relative path", program.source)
-        if not any(pattern.matches(arguments) for pattern in patterns):
+            raise _moved("runs a program by", program.source)
+        matching = [pattern for pattern in patterns if pattern.matches(arguments)]
+        if not matching:
             raise Question(
                 "gives a program arguments that are not allowed",
                 " ".join(word.source for word in command),
-                hint=f"Allowed: {listed(pattern.text for pattern in patterns)}."
-                " Spell out variables and globs.",
+                hint=f"Allowed: {listed(one.text for one in patterns)}.{_advice(arguments)}",
             )
+        if moves and all(pattern.names_a_folder for pattern in matching):
+            raise _moved("gives a program", program.source)
+
+
+def _advice(arguments: list[Word]) -> str:
+    """Why an entry that seems to fit may not."""
+    if not all(word.known for word in arguments):
+        return " Spell out variables and globs."
+    if any(word.may_be_option for word in arguments):
+        return " An option may need an entry that spells it out, even where one has * or **."
+    return ""
 
 
 def _reads_back(script: Script) -> bool:
@@ -99,10 +110,16 @@ def _reads_back(script: Script) -> bool:
 
 
 def _changes_folder(command: list[Word]) -> bool:
+    if command[0].start == "cd" and [word.source for word in command[1:]] == [WORKSPACE]:
+        return False
     wrapped = command[0].start in WRAPPERS
     return any(
         word.start in ("cd", "pushd", "popd") for word in (command if wrapped else command[:1])
     )
+
+
+def _moved(deed: str, part: str) -> Question:
+    return Question(f"changes folder and {deed} a relative path", part, hint="Leave out the cd.")
 
 
 def _question(deed: str, part: str, allowed: tuple[str, ...]) -> Question:

@@ -17,6 +17,7 @@ from gatecell.globs import any_of
 _RISKY_OPTIONS = {
     "find": "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls",
     "git": "--output --ext-diff --template --exec --upload-pack --receive-pack",
+    "git grep": "-O --open-files-in-pager",
     "sort": "--compress-program",
     "split": "--filter",
     "rg": "--pre --hostname-bin",
@@ -31,9 +32,13 @@ _RISKY_OPTIONS = {
     "jobs": "-x",
 }
 _PLAIN_GIT = programs.names(
-    "add blame branch checkout commit describe diff log ls-files ls-tree mv reset restore rev-list"
-    " rev-parse rm shortlog show status switch tag"
+    "add blame branch checkout commit describe diff grep log ls-files ls-tree mv reset restore"
+    " rev-list rev-parse rm shortlog show status switch tag"
 )
+_GIT_RUNS_OPERANDS = ("bisect", "config", "filter-branch", "submodule")
+_OPERATORS = frozenset({"|", "||", "&&", ">", ">>", "<"})
+# A sed script can run programs and write files, so its one wildcard stands for line numbers.
+_SED_LINES, _LINES = "*p", re.compile(r"\d+(?:,(?:\d+|\$))?p", re.ASCII)
 
 Matcher = Callable[[Word], bool]
 
@@ -46,23 +51,36 @@ class Pattern:
             words = []
         if not words or re.search(r"[*=]", words[0]):
             raise Mistake("start with a program's name and close every quote, like 'git log **'")
+        if _OPERATORS.intersection(words).intersection(text.split()):
+            raise Mistake(
+                "an entry is one program: give each its own, and list files under `redirects`"
+            )
         self.text = text
         self.program = words[0]
+        self.names_a_folder = any(re.match(r"[^/-][^*]*/.*\*", word) for word in words[1:])
+        """Whether it allows the files of a folder, which a `cd` would make another."""
         if len(words) == 1:
             words.append("**")
         inner = _checked(words)
         name = programs.name_of(words[inner])
-        self._risky = _RISKY_OPTIONS.get(name, "").split()
+        subcommand = "".join(_from_subcommand(words[inner:])[:1])
+        options = _RISKY_OPTIONS.get(f"{name} {subcommand}") or _RISKY_OPTIONS.get(name, "")
+        self._risky = options.split()
         self._bundles = name != "find"
         self._steps: list[tuple[Matcher, bool]] = []
         for index, word in enumerate(words[1:], 1):
             if word == "**":
                 free = index > inner and _takes_options(name, words[inner:index])
                 self._steps.append((self._harmless if free else _operand, True))
+            elif (name, word) == ("sed", _SED_LINES):
+                self._steps.append((_line_numbers, False))
             else:
                 self._steps.append((self._matcher(word), False))
+        self._takes_anything = self._steps == [(self._harmless, True)] and not self._risky
 
     def matches(self, arguments: Sequence[Word]) -> bool:
+        if self._takes_anything:
+            return True
         reached = {0}
         for fits, repeats in self._steps:
             if repeats:
@@ -106,11 +124,23 @@ def _operand(word: Word) -> bool:
     return not word.may_be_option
 
 
+def _line_numbers(word: Word) -> bool:
+    return word.known and bool(_LINES.fullmatch(word.start))
+
+
+def _from_subcommand(words: Sequence[str]) -> Sequence[str]:
+    """What follows git and its own options, such as `-C folder`."""
+    at = 1
+    while at < len(words) and words[at].startswith("-"):
+        at += 1 + (words[at] in ("-C", "-c", "--git-dir", "--work-tree"))
+    return words[at:]
+
+
 def _takes_options(name: str, before: Sequence[str]) -> bool:
     """Whether `**` may match options after the words `before`, a program and its arguments."""
     if name not in programs.RUNNERS or name == "find":
         return True
-    if name == "git" and len(before) > 1 and before[1] in _PLAIN_GIT:
+    if name == "git" and _PLAIN_GIT.intersection(_from_subcommand(before)[:1]):
         return True
     if grammar := programs.INTERPRETERS.get(name):
         return grammar.last
@@ -122,6 +152,8 @@ def _checked(words: list[str]) -> int:
     inner = 0
     for index, role in programs.run_words(words):
         word = words[index] if index < len(words) else "*"
+        if word == _SED_LINES and programs.name_of(words[inner]) == "sed":
+            word = "1p"
         if "**" in words[:index] or (
             "*" in word and (role is not Role.FILE or not word.strip("*"))
         ):
@@ -132,12 +164,27 @@ def _checked(words: list[str]) -> int:
         if role is Role.PROGRAM and programs.name_of(words[inner]) != "find":
             inner = index
     name, rest = programs.name_of(words[inner]), words[inner + 1 :]
-    if name in programs.RUNNERS and not "".join(rest[:1]).strip("*"):
+    first = "".join(rest[:1])
+    has_subcommands = name in programs.FORWARDERS and name != "find"
+    if (name in programs.RUNNERS and not first.strip("*")) or (has_subcommands and "*" in first):
         raise Mistake(
             f"{name} can run other programs: give it a pattern whose first argument is spelt out,"
             " like 'git status' or 'find . **'"
         )
+    if name == "git":
+        _check_git(words[inner:])
     fed = "xargs" in map(programs.name_of, words[:inner])
     if fed and (name in programs.RUNNERS or name in _RISKY_OPTIONS):
         raise Mistake(f"xargs can hand {name} options that run other programs: allow {name} itself")
     return inner
+
+
+def _check_git(words: list[str]) -> None:
+    subcommand, *rest = _from_subcommand(words) or ["*"]
+    own = " ".join(words[: len(words) - len(rest)]).replace("-C * ", "")
+    runs = subcommand in _GIT_RUNS_OPERANDS and rest[:1] != ["--get"]
+    if "*" in own + subcommand or (runs and "*" in "".join(rest)):
+        raise Mistake(
+            "git runs the programs that its settings and some subcommands name, and this leaves"
+            " them open: spell out all up to a plain subcommand, like 'git log **'"
+        )

@@ -19,14 +19,15 @@ MAX_NESTING = 32
 MAX_NODES = 1000
 MAX_SIGNS = 500
 
-_BASH = Language(tree_sitter_bash.language())
+_BASH = Parser(Language(tree_sitter_bash.language()))
 _SEQUENCES = ("program", "subshell", "compound_statement", "list", "pipeline", "negated_command")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _OPERATORS = ("&&", "||", "|", "|&", "!")
 _OPENINGS = {"(": "( ", "{": "{ ", "$(": "$( ", "`": "$( ", "<(": "<( ", ">(": ">( "}
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _BETWEEN_WORDS = re.compile(rb"(?:\\\n)*[ \t](?:[ \t]|\\\n)*")
-_VARIABLE = re.compile(r"\$(?:([A-Za-z]\w*|\?)|\{([A-Za-z]\w*)\})", re.ASCII)
+_VARIABLE = re.compile(r"\$(?:([A-Za-z]\w*|\?)|\{([A-Za-z]\w*|\?)\})", re.ASCII)
+_PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 _REDIRECT = re.compile(r"\d?(?:<|>|>>|>\||>&|<&)|&>>?")
 
 
@@ -42,7 +43,7 @@ class Script:
         # The parser's recovery from an error takes quadratic time in the number of these.
         if sum(map(text.count, "|()[]<>")) > MAX_SIGNS:
             raise Objection(f"has more than the limit of {MAX_SIGNS} pipes and brackets")
-        root = Parser(_BASH).parse(self._data).root_node
+        root = _BASH.parse(self._data).root_node
         if root.has_error:
             raise Objection("is not a valid shell command", hint="Close every quote and bracket.")
         if root.descendant_count > MAX_NODES:
@@ -159,6 +160,8 @@ class Script:
         return f"{operator} {target.source}"
 
     def _word(self, nodes: list[Node]) -> Word:
+        if len(nodes) == 1 and _PLAIN_WORD.fullmatch(text := self._text(nodes[0])):
+            return Word(text, text, known=True)
         parts = [p for n in nodes for p in (n.children if n.type == "concatenation" else [n])]
         pieces: list[Piece] = []
         bare = outline = ""

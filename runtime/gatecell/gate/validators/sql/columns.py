@@ -52,6 +52,8 @@ class Columns:
             name = tables.read(text, "columns", text)
             if not tables.permits(name):
                 raise Mistake(f"{text!r} is not allowed: add it to tables", "columns", text)
+            if "*" in columns:
+                raise Mistake("to allow every column, leave this table out here", "columns", text)
             # By its last part, so that no other way to write the table's name escapes the list.
             key = name[-1].lower()
             listed_here = frozenset(self._fold(self._identifier(one)) for one in columns)

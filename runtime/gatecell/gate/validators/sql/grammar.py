@@ -11,7 +11,8 @@ from gatecell.gate.validators.objection import Objection
 
 MAX_TOKENS = 3000
 MAX_NESTING = 24
-MAX_STEPS = 50_000
+MAX_CHAIN = 200
+MAX_STEPS = 30_000
 MAX_WRITTEN = 32 * 1024
 
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
@@ -20,6 +21,13 @@ _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
 
 def _too_involved() -> Objection:
     return Objection("is too involved to check", hint="Nest fewer calls, and give each JOIN an ON.")
+
+
+def _height(root: exp.Expr) -> int:
+    level, height = [root], 0
+    while level := [child for node in level for child in node.iter_expressions()]:
+        height += 1
+    return height
 
 
 class Grammar:
@@ -57,6 +65,12 @@ class Grammar:
                     raise _too_involved()
                 return text
 
+        if name == "sqlite":
+            # sqlglot would write a comma as CROSS JOIN, which stops SQLite from ordering the
+            # tables; and NUMERIC as REAL and mod() as %, which give other numbers.
+            Reader.FUNCTIONS = {key: f for key, f in parser.FUNCTIONS.items() if key != "MOD"}
+            Reader.JOINS_HAVE_EQUAL_PRECEDENCE = False
+            Writer.TYPE_MAPPING = generator.TYPE_MAPPING | {exp.DataType.Type.DECIMAL: "NUMERIC"}
         self._reader, self._writer = Reader, Writer
 
     def read(self, text: str) -> exp.Expr:
@@ -72,6 +86,11 @@ class Grammar:
         found = [one for one in parsed if one and not isinstance(one, exp.Semicolon)]
         if len(found) != 1:
             raise Objection("must be exactly one SQL statement")
+        # Later checks climb from each name to its query, which a long `a + b + ...` makes slow.
+        if len(tokens) > MAX_CHAIN and _height(found[0]) > MAX_CHAIN:
+            raise Objection(
+                f"chains more than the limit of {MAX_CHAIN} operators", hint="Use IN for a list."
+            )
         return found[0]
 
     def write(self, node: exp.Expr) -> str:
