@@ -27,7 +27,8 @@ def audit(server, *words, code=0):
 
 
 def test_tail_follows_and_shows_a_models_text_escaped(server):
-    words = ["audit", "tail", "-f", "--outcome", "blocked", "--since", "1h", "--state"]
+    words = ["audit", "tail", "-f", "--outcome", "blocked", "--since", "1h"]
+    words += ["--kind", "decision", "--state"]
     command = [sys.executable, "-m", "gatecell", *words, server.state]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tail:
         try:
@@ -39,6 +40,10 @@ def test_tail_follows_and_shows_a_models_text_escaped(server):
     assert r"tool=wipe\u001b[2J" in first
     assert "guardrail=allowlist" in first
     assert first.strip().isprintable()
+
+
+def test_a_misspelt_kind_is_not_taken_for_an_empty_log(server):
+    audit(server, "export", "--kind", "decisions", code=2)
 
 
 def test_refusals_are_summed_by_run(server):

@@ -1,8 +1,11 @@
 import asyncio
 import time
 
+import pytest
+
 from gatecell.calls.upkeep import Upkeep
 from gatecell.config.oversight import Audit
+from gatecell.errors import GatecellError
 from gatecell.store.audit import seals
 from gatecell.store.audit.erasure import erase
 
@@ -62,3 +65,9 @@ async def test_checkpoints_are_filed_when_something_is_new_and_at_the_end(log, t
         await asyncio.sleep(0.1)
         await log.add()
     assert [seal.seq for seal in seals.read(file)] == [2, 4]
+
+
+async def test_a_checkpoint_file_that_cannot_be_written_stops_the_start(log, tmp_path):
+    settings = Audit(checkpoint_file=tmp_path / "unmounted" / "kept")
+    with pytest.raises(GatecellError, match=r"audit\.checkpoint_file"):
+        await Upkeep(log.store, lambda: settings).running().__aenter__()

@@ -11,6 +11,7 @@ import structlog
 
 from gatecell.config.oversight import Audit
 from gatecell.credentials.checkpoints import AuditKey
+from gatecell.errors import GatecellError
 from gatecell.store import retention
 from gatecell.store.audit import seals
 from gatecell.store.database import Store
@@ -33,8 +34,10 @@ class Upkeep:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Raises at once if the key is unusable. Ends with a checkpoint."""
+        """Raises at once if the key or the checkpoint file is unusable. Ends with a checkpoint."""
         await self._store.write(lambda _: self._key.signer())
+        if file := self._settings().checkpoint_file:
+            await asyncio.to_thread(_append, file, "")
         chores = [
             asyncio.create_task(
                 _repeat(self.checkpoint, lambda: self._settings().checkpoint_every)
@@ -53,7 +56,7 @@ class Upkeep:
         seal = await self._store.write(lambda tx: seals.checkpoint(tx, self._key.signer()))
         file = self._settings().checkpoint_file
         if file and self._filed != (file, seal):
-            await asyncio.to_thread(_append, file, seal.text)
+            await asyncio.to_thread(_append, file, seal.text + "\n")
             self._filed = file, seal
 
     async def sweep(self) -> None:
@@ -89,7 +92,13 @@ async def _attempt(chore: Callable[[], Awaitable[None]]) -> None:
         _log.exception("audit upkeep failed", chore=chore.__name__)
 
 
-def _append(file: Path, line: str) -> None:
-    with file.open("a") as checkpoints:
-        print(line, file=checkpoints, flush=True)
-        os.fsync(checkpoints.fileno())
+def _append(file: Path, text: str) -> None:
+    try:
+        with file.open("a") as checkpoints:
+            print(text, end="", file=checkpoints, flush=True)
+            os.fsync(checkpoints.fileno())
+    except OSError as error:
+        raise GatecellError(
+            f"Cannot write checkpoints to {file}: {error.strerror}."
+            " Make it writable, or change audit.checkpoint_file."
+        ) from None

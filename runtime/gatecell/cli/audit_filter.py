@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gatecell.cli.options import parsed_by
+from gatecell.store.audit import chain
 from gatecell.units import parse_duration
 
 
@@ -32,6 +33,6 @@ Tool = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tool."
 Outcome = Annotated[str | None, typer.Option(metavar="WORD", help="Such as allowed, blocked, ok.")]
 Call = Annotated[str | None, typer.Option(metavar="ID", help="Only this call.")]
 Subject = Annotated[str | None, typer.Option(metavar="NAME", help="Only this end user.")]
-Kind = Annotated[str | None, typer.Option(metavar="WORD", help="Such as decision, egress, alert.")]
+Kind = Annotated[chain.Kind | None, typer.Option(help="Only this kind of record.")]
 Since = Annotated[float | None, _moment("From this date or time (UTC), or from 2h ago.")]
 Until = Annotated[float | None, _moment("Before this time.")]
