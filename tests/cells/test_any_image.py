@@ -63,7 +63,8 @@ def labelled(api):
         yield name
     finally:
         while made := api.images(filters={"label": f"test={name}"}, quiet=True):
-            api.remove_image(made[0], force=True)
+            parents = {image["ParentId"] for image in api.images(all=True)}
+            api.remove_image(min(made, key=parents.__contains__), force=True)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def foreign(api):
 def test_prepare_does_its_work_once_and_says_that_python_is_missing(foreign):
     first, second = (gatecell("images", "prepare", foreign) for _ in range(2))
     assert (first.returncode, second.returncode) == (0, 0), first.stderr
-    assert "python3 is not on its PATH" in second.stderr
+    assert "its PATH has no python3" in second.stderr
     assert "Adding the guest" not in second.stderr
 
 

@@ -171,3 +171,4 @@ async def test_an_engine_that_lacks_a_control_is_found_out():
     assert unenforceable(info) == []
     weak = info | {"PidsLimit": False, "SecurityOptions": None}
     assert unenforceable(weak) == ["a pids limit", "a seccomp profile"]
+    assert "Podman" in unenforceable(info | {"BuildahVersion": "1.39.3"})[0]

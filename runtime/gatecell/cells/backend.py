@@ -81,6 +81,9 @@ class Backend(Protocol):
     async def connect(self) -> Machine:
         """Reach the engine, and refuse one that cannot enforce every limit."""
 
+    async def ping(self) -> None:
+        """Fails within seconds if the engine is down or hangs."""
+
     async def prepare(self, profile: Profile, progress: Progress) -> Spec:
         """Make the profile's image ready. A `Mistake` is placed within the profile."""
 

@@ -1,6 +1,6 @@
 """A cell's entry point, installed beside the package: `boot.py [MODULE ...]` or `boot.py --cold`.
 
-Python compiles this file at every start, so it holds nothing else.
+Python compiles this file at every start, so it holds little else.
 """
 
 if __name__ == "__main__":
@@ -9,4 +9,7 @@ if __name__ == "__main__":
     at_start = set(sys.modules)
     if sys.path[0] != "/.gatecell":  # The image sets PYTHONSAFEPATH.
         sys.path.insert(0, "/.gatecell")
-    __import__("_gatecell_guest.start").start.main(at_start)
+    guest = __import__("_gatecell_guest", fromlist=("kernel", "start"))
+    if guest.kernel.is_gvisor():
+        __import__("_gatecell_guest.namespaces").namespaces.forbid()
+    guest.start.main(at_start)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import _ctypes
 import os
 
-_PR_SET_DUMPABLE = 4
+_PR_SET_DUMPABLE, _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 4, 22, 2
 _MADV_POPULATE_WRITE = 23
 
 
@@ -25,6 +25,14 @@ def hide_from_own_user() -> None:
     """Put this process's memory and descriptors out of reach of others with the same uid."""
     if _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0):
         raise OSError("prctl(PR_SET_DUMPABLE) was refused")
+
+
+def filter_calls(instructions: list[int]) -> None:
+    """Put this process and its children under a seccomp filter, for good."""
+    code = (_Word * len(instructions))(*instructions)
+    program = (_Word * 2)(len(instructions), _ctypes.addressof(code))  # struct sock_fprog
+    if _libc("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _ctypes.addressof(program), 0, 0):
+        raise OSError("prctl(PR_SET_SECCOMP) was refused")
 
 
 def is_gvisor() -> bool:

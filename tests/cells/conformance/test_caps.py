@@ -25,6 +25,11 @@ import threading, time
 for _ in range(99):
     threading.Thread(target=time.sleep, args=(9,), daemon=True).start()
 """
+BUSY = """
+import time
+until, held = time.process_time() + 0.5, b"x" * (100 << 20)
+while time.process_time() < until: pass
+"""
 FILL_ALL = """
 for folder in /workspace /tmp /dev/shm; do
     dd if=/dev/zero of=$folder/big bs=1M 2>/dev/null
@@ -66,11 +71,11 @@ async def test_a_tools_own_sigkill_is_not_taken_for_a_cap(pool):
 
 
 async def test_cpu_time_and_peak_memory_are_measured(pool):
-    code = "import time\nheld = b'x' * (100 << 20)\nwhile time.process_time() < 0.5: pass"
-    busy, idle = await call(pool, Script(code)), await call(pool, Shell("sleep 1"))
+    busy, idle = await call(pool, Script(BUSY)), await call(pool, Shell("sleep 1"))
     assert 0.3 < busy.cpu_time < busy.wall_time + 0.2
     assert 100 * MIB < busy.peak_memory < 150 * MIB
-    assert (idle.cpu_time < 0.5, idle.peak_memory < 50 * MIB, idle.throttled) == (True, True, False)
+    assert idle.cpu_time < idle.wall_time - 0.5
+    assert (idle.peak_memory < 50 * MIB, idle.throttled) == (True, False)
 
 
 async def test_a_loop_that_ignores_signals_is_held_back_ended_and_removed(pool):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from gatecell.cells import Script, Shell
-from tests.cells.harness import printed
+from tests.cells.harness import call, printed
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -55,3 +55,8 @@ async def test_the_loopback_is_not_the_hosts(pool):
             f"import errno, socket; print(errno.errorcode[socket.socket().connect_ex({address})])"
         )
         assert await printed(pool, Script(code)) == "ECONNREFUSED\n"
+
+
+async def test_a_tool_cannot_make_a_user_namespace_in_which_it_would_be_root(pool):
+    ending = await call(pool, Shell("unshare --user true"))
+    assert ending.stderr == b"unshare: unshare failed: Operation not permitted\n"

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _THREADS = 64
 _TIME_TO_LEAVE = 2
+_TIME_TO_PING = 10
 _RENEWAL_INTERVAL = 6 * 3600
 
 
@@ -52,10 +53,14 @@ class Docker:
         if missing := unenforceable(info):
             raise GatecellError(
                 f"This Docker engine cannot enforce {', '.join(missing)}, so cells would not be"
-                " contained. `docker info` shows its warnings; a rootless engine needs cgroup v2"
-                " with the cpu, memory and pids controllers delegated."
+                " contained. Use Docker Engine, and see the warnings of `docker info`. A rootless"
+                " one needs cgroup v2 with the cpu, memory and pids controllers delegated."
             )
         return Machine(cpus=info["NCPU"], memory=info["MemTotal"])
+
+    async def ping(self) -> None:
+        api = self._api
+        await self._call("answer", lambda: api.get(f"{api.base_url}/_ping", timeout=_TIME_TO_PING))
 
     async def prepare(self, profile: Profile, progress: Progress) -> Spec:
         preparation = self._preparation = self._preparation or Preparation(self._api, self._labels)
@@ -182,5 +187,6 @@ def unenforceable(info: Mapping[str, Any]) -> list[str]:
         "a CPU limit": info.get("CpuCfsQuota"),
         "a pids limit": info.get("PidsLimit"),
         "a seccomp profile": any("name=seccomp" in option for option in options),
+        "limits that Podman's API does not take": "BuildahVersion" not in info,
     }
     return [wall for wall, enforced in able.items() if not enforced]

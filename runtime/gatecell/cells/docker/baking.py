@@ -11,6 +11,7 @@ from gatecell.cells.images import ImageError, builder, wheels
 from gatecell.config.base import Mistake
 
 _WHEELS = "/.gatecell-wheels"
+_NPM = "/.gatecell-npm"
 _APT = (
     'apt-get update && apt-get install --yes --no-install-recommends "$@"'
     " && apt-get clean && rm -rf /var/lib/apt/lists/*"
@@ -49,9 +50,13 @@ def _apt(wanted: Sequence[str]) -> list[str]:
 
 
 def _npm(wanted: Sequence[str]) -> list[str]:
-    # Both `require` and `import` look in /node_modules, from any folder.
-    options = ("--prefix=/", "--ignore-scripts", "--no-audit", "--no-fund")
-    return [_run("npm", "install", *options, *wanted), 'ENV PATH="$PATH:/node_modules/.bin"']
+    options = (f"--prefix={_NPM}", "--ignore-scripts", "--no-audit", "--no-fund")
+    return [
+        _run("npm", "install", *options, *wanted),
+        # Both `require` and `import` look there from any folder, but npm cannot install into /.
+        _run("ln", "-s", f"{_NPM}/node_modules", "/"),
+        'ENV PATH="$PATH:/node_modules/.bin"',
+    ]
 
 
 def _pip(errands: Errands, base: str, wanted: Sequence[str], folder: Path) -> list[str]:

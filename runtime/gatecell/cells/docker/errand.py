@@ -16,6 +16,10 @@ class Failed(Exception):
     """The program did not start, or ended badly. The text is its last line."""
 
 
+class NotStarted(Failed):
+    """The text is the engine's."""
+
+
 class Errands:
     def __init__(self, api: docker.APIClient, labels: Mapping[str, str]) -> None:
         self.api = api
@@ -35,7 +39,7 @@ class Errands:
         try:
             self.api.start(container)
         except docker.errors.APIError as error:
-            raise Failed(error.explanation) from None
+            raise NotStarted(error.explanation) from None
         status = self.api.wait(container, timeout=_PATIENCE)["StatusCode"]
         said = self.api.logs(container, stdout=not status, stderr=bool(status), tail=1)
         line = said.decode(errors="replace").strip()

@@ -10,7 +10,7 @@ from gatecell import guest
 from gatecell.cells import images
 from gatecell.cells.backend import Progress
 from gatecell.cells.docker import settings
-from gatecell.cells.docker.errand import Errands, Failed
+from gatecell.cells.docker.errand import Errands, Failed, NotStarted
 from gatecell.cells.images import recipes
 from gatecell.config.base import Mistake
 from gatecell.guest import layout
@@ -43,9 +43,13 @@ def inputs() -> tuple[object, ...]:
 def add(errands: Errands, base: str, labels: Mapping[str, str], progress: Progress) -> str:
     try:
         return _add(errands, base, THEIR_PYTHON, {**labels, LACKING: ""})
+    except NotStarted as failure:
+        # A passing fault of the engine must not be kept as a fact about the image.
+        if "python3" not in str(failure):
+            raise Mistake(f"no container of this image starts: {failure}", "image") from None
+        lacking = "its PATH has no python3 that every user may run"
     except Failed as failure:
-        absent = "not found" in str(failure) and "python3" in str(failure)
-        lacking = "python3 is not on its PATH" if absent else str(failure)
+        lacking = str(failure)
     images.ensure(errands.api, _INTERPRETER, progress)
     with errands.created(settings.errand(_INTERPRETER, OUR_PYTHON)) as source:
         interpreter = b"".join(errands.api.get_archive(source, layout.GUEST)[0])

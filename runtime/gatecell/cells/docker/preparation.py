@@ -58,7 +58,7 @@ class Preparation:
         ready = self._inspect(self.derived.take("with-guest", (top, *layer.inputs()), add_guest))
         if lacking := ready["Config"]["Labels"][layer.LACKING]:
             progress(
-                f"{name} has no Python 3.9 or later that a cell can use ({lacking}). Python tools"
+                f"{name} has no Python 3.9 or later for cells ({lacking}). Python tools"
                 " run there on gatecell's own, which has only the standard library"
             )
         return Image(

@@ -116,6 +116,7 @@ def errand(image: str, argv: Sequence[str]) -> dict[str, Any]:
         "Env": ["LD_PRELOAD="],
         "HostConfig": {
             **KEEPS_OUTPUT,
+            "Runtime": "runc",
             "NetworkMode": "none",
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],

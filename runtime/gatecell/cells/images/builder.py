@@ -1,6 +1,7 @@
 """Builds one image on the engine."""
 
 import contextlib
+import re
 import tarfile
 import tempfile
 from collections import deque
@@ -93,16 +94,21 @@ def _pack(recipe: Recipe, architecture: str, context: IO[bytes], progress: Progr
 def _follow(title: str, reports: Iterable[dict[str, Any]], progress: Progress) -> list[str]:
     """Waits for the build to end, and returns the image of each of its stages."""
     stages = []
-    output: deque[str] = deque(maxlen=20)
+    output: deque[str] = deque(maxlen=500)
     try:
         for report in checked(reports):
             text = report.get("stream", "")
-            output.extend(filter(str.strip, text.splitlines()))
+            output.append(text)
             if text.startswith("Step "):
                 progress(f"Building {title}: {text.partition(' : ')[0].lower()}")
             if stage := report.get("aux", {}).get("ID"):
                 stages.append(stage)
     except ImageError as error:
-        lines = [f"Could not build {title}: {error}", *output]
+        # The engine colours what a step writes to its standard error.
+        said = re.sub(r"\x1b\[\d*m", "", "".join(output)).splitlines()
+        lines = [
+            f"Could not build {title}: {error}",
+            *[line for line in said if line.strip()][-20:],
+        ]
         raise ImageError("\n".join(lines)) from error
     return stages
