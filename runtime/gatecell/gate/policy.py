@@ -88,7 +88,8 @@ class Policy:
         if tool.rules:
             seen = _for_rules(standing, paid, spec.price)
             reason = tool.rules.check(arguments, {"name": request.caller}, seen)
-            ask = Ask(Guardrail.RULE, reason) if reason else ask
+            if reason:
+                ask = Ask(Guardrail.RULE, f"{doubt} {reason}" if doubt else reason)
 
         text = canonical(arguments)
         whole = f"{tool.name} {text} {request.limits} {request.inputs.digest}"
