@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -57,8 +57,12 @@ class Load:
         return result
 
     def approve(self, call: str) -> None:
-        with suppress(Conflict):  # An earlier attempt got through, and its answer did not.
+        try:
             self._insist(partial(approve, self.server.admin, call), repeatable=True)
+        except Conflict as conflict:
+            # An earlier attempt may have got through when its answer did not.
+            if "no longer waits" not in str(conflict):
+                raise
         self.approved.append(call)
 
     def upload(self, run: str) -> None:

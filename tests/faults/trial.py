@@ -72,6 +72,7 @@ def _settings(mock: Mock, sections: dict) -> dict:
         },
         profiles={"python": {"image": "gatecell/python", "warm": WARM, "limits": limits}},
         egress={"hosts": {"mock.test": "127.0.0.1"}},
+        taint={"exempt": ["note"]},
         approvals={"timeout": "2h"},
         **sections,
     )
