@@ -1,7 +1,9 @@
 """`gatecell init`."""
 
 import shlex
+from enum import StrEnum
 from importlib.resources import files
+from typing import Annotated
 
 import typer
 
@@ -17,17 +19,30 @@ Next:
 
 Then, in another terminal:
   export GATECELL_API_KEY=$(gatecell keys create agent --role caller)
-  gatecell call run_python code='print(1 + 1)'
+  gatecell {first}
 
 After each change to the config:
   gatecell policy test {cases}{option}"""
 
 
+class Template(StrEnum):
+    DATA = "data"
+    CODING = "coding"
+    SUPPORT = "support"
+    EVAL = "eval"
+
+
 @app.command()
-def init(config: Config = CONFIG) -> None:
+def init(
+    template: Annotated[
+        Template | None, typer.Option(help="A config with the tools and limits for such work.")
+    ] = None,
+    config: Config = CONFIG,
+) -> None:
     """Write a starter config and, beside it, its policy cases. Overwrites nothing."""
     cases = config.parent / f"{config.stem}.tests.yaml"
-    starters = {config: "starter.yaml", cases: "starter.tests.yaml"}
+    stem = f"templates/{template}" if template else "starter"
+    starters = {config: f"{stem}.yaml", cases: f"{stem}.tests.yaml"}
     for target in starters:
         if target.exists() or target.is_symlink():
             raise GatecellError(f"{target} exists, so nothing was written. Move it away first.")
@@ -40,4 +55,9 @@ def init(config: Config = CONFIG) -> None:
             raise GatecellError(f"{target} cannot be written: {error.strerror}.") from None
         print(f"Wrote {target}")
     option = "" if config == CONFIG else f" --config {shlex.quote(str(config))}"
-    print(_NEXT.format(option=option, cases=shlex.quote(str(cases))))
+    if "CHANGE" in config.read_text("utf-8"):
+        print(
+            f"\nFirst edit the lines marked CHANGE in {config}: example.com stands for your host."
+        )
+    first = "tools" if template is Template.SUPPORT else "call run_python code='print(1 + 1)'"
+    print(_NEXT.format(first=first, option=option, cases=shlex.quote(str(cases))))

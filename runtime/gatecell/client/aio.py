@@ -3,8 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import grpc
 
@@ -13,6 +13,9 @@ from gatecell.client.base import LOOK_AHEAD, BaseClient, Patience
 from gatecell.client.requests import Arguments, Rpc
 from gatecell.client.results import Result
 from gatecell.errors import GatecellError, Overloaded, RateLimited
+
+if TYPE_CHECKING:
+    from gatecell.client.workspace.aio import AsyncWorkspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -43,8 +46,11 @@ def _streaming(
 class AsyncClient(BaseClient):
     """Belongs to the event loop in which it is first used."""
 
+    _blocking_channel: Any = None
+
     execute = _unary(requests.execute)
     stream = _streaming(requests.stream)
+    stream_raw = _streaming(requests.stream_raw)
     wait = _unary(requests.wait)
     get_call = _unary(requests.get_call)
     cancel = _unary(requests.cancel)
@@ -60,8 +66,17 @@ class AsyncClient(BaseClient):
     deny = _unary(requests.deny)
     list_runs = _unary(requests.list_runs)
     extend_run = _unary(requests.extend_run)
+    clear_taint = _unary(requests.clear_taint)
     stop = _unary(requests.stop)
     resume = _unary(requests.resume)
+
+    def workspace(self, run_id: str, *, caller: str = "") -> "AsyncWorkspace":
+        """As `Client.workspace`."""
+        from gatecell.client.workspace.aio import AsyncWorkspace
+        from gatecell.client.workspace.wire import Wire
+
+        channel = self._blocking_channel = self._blocking_channel or self._connection.open(grpc)
+        return AsyncWorkspace(partial(Wire, self._connection, channel, run_id, caller))
 
     async def map(
         self, tool: str, each: Iterable[Arguments], **options: Any
@@ -90,6 +105,8 @@ class AsyncClient(BaseClient):
                 task.cancel()
 
     async def close(self) -> None:
+        if self._blocking_channel:
+            self._blocking_channel.close()
         if self._channel:
             await self._channel.close()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import wraps
 from threading import Event
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import grpc
 
@@ -16,6 +16,9 @@ from gatecell.client.connection import Tls
 from gatecell.client.requests import Arguments, Rpc
 from gatecell.client.results import Result
 from gatecell.errors import GatecellError, Overloaded, RateLimited
+
+if TYPE_CHECKING:
+    from gatecell.client.workspace.handle import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -50,6 +53,7 @@ class Client(BaseClient):
 
     execute = _unary(requests.execute)
     stream = _streaming(requests.stream)
+    stream_raw = _streaming(requests.stream_raw)
     wait = _unary(requests.wait)
     get_call = _unary(requests.get_call)
     cancel = _unary(requests.cancel)
@@ -65,8 +69,16 @@ class Client(BaseClient):
     deny = _unary(requests.deny)
     list_runs = _unary(requests.list_runs)
     extend_run = _unary(requests.extend_run)
+    clear_taint = _unary(requests.clear_taint)
     stop = _unary(requests.stop)
     resume = _unary(requests.resume)
+
+    def workspace(self, run_id: str, *, caller: str = "") -> "Workspace":
+        """The files of a run. An admin's key names the run's `caller`."""
+        from gatecell.client.workspace.handle import Workspace
+        from gatecell.client.workspace.wire import Wire
+
+        return Workspace(Wire(self._connection, self._channel, run_id, caller))
 
     def map(self, tool: str, each: Iterable[Arguments], **options: Any) -> Iterator[Result]:
         """Calls `tool` once for each item, at the server's capacity; results come in order.

@@ -1,15 +1,36 @@
 # What the gate must decide. `gatecell policy test` checks it, with no Docker: run it in CI.
 
 cases:
-  - name: the agent may run Python
-    tool: run_python
-    arguments: {code: "print(1 + 1)"}
+  - name: a file in the workspace may be read
+    tool: read_file
+    arguments: {path: notes/todo.txt}
+    files: [notes/todo.txt]
     expect: allowed
 
-  - name: the agent may run a shell command
-    tool: run_shell
-    arguments: {command: ls -l}
+  - name: a folder may be listed
+    tool: list_files
+    arguments: {path: notes}
+    files: [notes/todo.txt]
     expect: allowed
+
+  - name: a path that climbs out with .. is blocked
+    tool: read_file
+    arguments: {path: ../../etc/passwd}
+    expect: blocked
+    message: outside the workspace
+
+  - name: an absolute path outside is blocked
+    tool: read_file
+    arguments: {path: /etc/passwd}
+    expect: blocked
+    message: outside the workspace
+
+  - name: a link that leads outside is blocked
+    tool: read_file
+    arguments: {path: notes/trap}
+    links: {notes/trap: /etc/passwd}
+    expect: blocked
+    message: through the link
 
   - name: a tool that is not on the agent's list is blocked
     tool: send_email
@@ -17,19 +38,8 @@ cases:
     expect: blocked
     guardrail: allowlist
 
-  - name: an undeclared argument is refused by name
-    tool: run_python
-    arguments: {code: "print(1 + 1)", network: true}
-    expect: invalid
-    message: network
-
-  - name: JSON that is cut off is refused
-    tool: run_python
-    arguments: '{"code": "print(1 +'      # text is sent as it is
-    expect: invalid
-
-  - name: a run that has spent its steps is stopped
-    tool: run_python
-    arguments: {code: "print(1 + 1)"}
-    run: {spent: {steps: 5000}}
-    expect: over_budget
+  - name: a write outside is blocked
+    tool: write_file
+    arguments: {path: ../outside.txt, content: hello}
+    expect: blocked
+    message: outside the workspace

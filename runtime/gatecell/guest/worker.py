@@ -74,7 +74,7 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     if shadowed or any(name.startswith(_READ_AT_START) for name in env):
         _write(_PROGRAM, marshal.dumps(program))
         os.chdir("/")
-        _become([sys.executable, layout.BOOT, COLD])
+        _become([sys.executable, *["-Eu"] * sys.flags.ignore_environment, layout.BOOT, COLD])
     if "TZ" in env:
         time.tzset()
     _run(*program)

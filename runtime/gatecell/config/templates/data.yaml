@@ -1,0 +1,41 @@
+# Data analysis: large files, pandas and plots.
+# Check this file with `gatecell policy check`. A running server reloads it on SIGHUP.
+
+profiles:
+  data:
+    image: gatecell/data
+    warm: 2
+    preload: [numpy, pandas]
+    # Files count against memory too. These fit a CSV of a few hundred MB.
+    limits: {cpus: 2, memory: 4GiB, pids: 256, disk: 1GiB, timeout: 5min, output: 1MiB}
+
+tools:
+  read_file:    {builtin: read_file,    tier: read}
+  list_files:   {builtin: list_files,   tier: read}
+  search_files: {builtin: search_files, tier: read}
+  write_file:   {builtin: write_file,   tier: write}
+  edit_file:    {builtin: edit_file,    tier: write}
+
+  # A tool with no tier waits for a person. These two are lowered to `write`, which runs at once,
+  # because they have no network and their changes can be rolled back.
+  run_python: {builtin: run_python, tier: write}
+  run_shell:  {builtin: run_shell,  tier: write}
+
+  install_packages:
+    builtin: install_packages
+    tier: write
+    unattended: true           # it can only GET from the index, and runs no install script
+    packages:
+      pip: https://packages.example.com/simple    # CHANGE: your index, as for pip's --index-url
+      downloads: [https://files.example.com]      # CHANGE: where that index's links lead
+      # allow: [scipy, scikit-learn, pyarrow]    # left out, any name may be asked for
+
+# An install marks the run as having read outside text, and the next one would wait for a person.
+# This accepts that the model's choice of package names reaches the index; `allow` narrows it.
+taint: {exempt: [install_packages]}
+
+callers:
+  agent:                       # its key: gatecell keys create agent --role caller
+    tools: [read_file, list_files, search_files, write_file, edit_file, run_python, run_shell,
+            install_packages]
+    budget: {steps: 1000, time: 4h}
