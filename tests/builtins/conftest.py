@@ -21,8 +21,8 @@ def served():
         tools["plot"] = {"builtin": "run_python", "tier": "write", "profile": "data"}
         tools["plot_shell"] = {"builtin": "run_shell", "tier": "write", "profile": "data"}
         profiles = {
-            "python": {"image": "gatecell/node", "warm": 1},
-            "data": {"image": "gatecell/data", "warm": 0},
+            "python": {"image": "gatecell/node", "warm": 1, "limits": {"timeout": "2min"}},
+            "data": {"image": "gatecell/data", "warm": 0, "limits": {"timeout": "2min"}},
         }
         with Server(config(tools, profiles=profiles, taint={"exempt": ["install"]})) as server:
             yield server, asked

@@ -27,7 +27,7 @@ def test_a_source_package_is_never_built(call, served):
 
 def test_an_npm_package_is_usable_and_its_scripts_do_not_run(call, served):
     result = call("install", packages=["@demo/pad@1"], installer="npm")
-    assert result.stdout == "Installed @demo/pad 1.0.0.\n", result.stderr
+    assert result.stdout == "Installed @demo/pad 1.0.0.\n", result
     assert call("run_shell", command="pad; node -r @demo/pad -e 0").stdout == "padded\n" * 2
     assert "/simple/script-ran/" not in served[1]
 

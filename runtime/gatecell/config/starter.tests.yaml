@@ -4,13 +4,13 @@ cases:
   - name: a file in the workspace may be read
     tool: read_file
     arguments: {path: notes/todo.txt}
-    files: [notes/todo.txt]
+    run: {files: [notes/todo.txt]}
     expect: allowed
 
   - name: a folder may be listed
     tool: list_files
     arguments: {path: notes}
-    files: [notes/todo.txt]
+    run: {files: [notes/todo.txt]}
     expect: allowed
 
   - name: a path that climbs out with .. is blocked
@@ -28,7 +28,7 @@ cases:
   - name: a link that leads outside is blocked
     tool: read_file
     arguments: {path: notes/trap}
-    links: {notes/trap: /etc/passwd}
+    run: {links: {notes/trap: /etc/passwd}}
     expect: blocked
     message: through the link
 

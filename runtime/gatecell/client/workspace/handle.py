@@ -89,10 +89,11 @@ class Workspace:
                 target /= name
             target, places = target.parent, {single: target.name}
         elif to is None:
-            # The model chose this name, so it gets the checks that the names inside it get.
+            # A model may have chosen this name, so it gets the checks that the names inside it get.
             above = path.removesuffix(name)
             target = Path()
-            places = {f: f.path.removeprefix(above) for f in files if f.path.startswith(path)}
+            inside = (f for f in files if not path or f"{f.path}/".startswith(f"{path}/"))
+            places = {f: f.path.removeprefix(above) for f in inside}
         else:
             above = f"{path}/" if path else ""
             places = {f: f.path.removeprefix(above) for f in files if f.path.startswith(above)}

@@ -20,6 +20,6 @@ cases:
   - name: an edit through a link that leads outside is blocked
     tool: edit_file
     arguments: {path: out/hosts, old_text: a, new_text: b}
-    links: {out: /etc}
+    run: {links: {out: /etc}}
     expect: blocked
     message: outside the workspace
