@@ -1,0 +1,49 @@
+"""One tool's checks, compiled once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gatecell.config.base import within
+from gatecell.config.output import Output
+from gatecell.framing import Cover, View
+from gatecell.screening import credentials, redaction
+from gatecell.screening.detector import detect
+from gatecell.screening.findings import Finding
+from gatecell.screening.live import LiveScreen
+from gatecell.screening.result_schema import ResultSchema
+
+
+class Screened(NamedTuple):
+    findings: Sequence[Finding]
+    credentials: Sequence[Cover]
+    fault: str | None
+    """Why stdout does not fit the result schema, with nothing of the output in it."""
+    view: View
+    """What a model may see, for `gatecell.framing`."""
+
+
+class Screen:
+    def __init__(self, settings: Output) -> None:
+        self._settings = settings
+        self._clean = Screened((), (), None, View(limit=settings.model_limit))
+        schema = settings.result_schema
+        with within("schema"):
+            self._schema = None if schema is None else ResultSchema(schema)
+
+    def check(self, stdout: bytes, stderr: bytes) -> Screened:
+        findings = detect("stdout", stdout) + detect("stderr", stderr)
+        found = credentials.find("stdout", stdout) + credentials.find("stderr", stderr)
+        fault = self._schema.fault(stdout) if self._schema else None
+        if not (findings or found or fault):
+            return self._clean
+        action, covers = self._settings.on_injection, list(found)
+        if action == "redact":
+            streams = {"stdout": stdout, "stderr": stderr}
+            covers += (redaction.paragraph(one, streams[one.stream]) for one in findings)
+        withheld = bool(findings) and action == "withhold"
+        view = View(covers, bool(findings), withheld, self._settings.model_limit)
+        return Screened(findings, found, fault, view)
+
+    def stream(self) -> LiveScreen:
+        """For the live output of one call."""
+        return LiveScreen(hide_flagged=self._settings.on_injection != "flag")
