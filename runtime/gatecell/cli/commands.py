@@ -14,6 +14,7 @@ COMMANDS = {
     "runs": "List, extend, stop and resume runs.",
     "callers": "Stop and resume callers.",
     "verify": "Show that cells are contained, on this engine.",
+    "preflight": "Try a live model against a config, with nothing at stake.",
     "audit": "Read, export and verify the audit log.",
     "policy": "Check, explain and test a config, offline.",
     "workspace": "Move files into and out of a run.",
