@@ -97,7 +97,7 @@ async def test_an_image_with_no_python_shell_or_glibc_runs_its_programs(api, for
         assert (no_shell.exit_code, no_shell.stderr) == (127, b"sh: No such file or directory\n")
         assert await printed(pool, Script(STANDARD_LIBRARY)) == "[1] 127.0.0.1 é\n"
         function = Function("def f(n): return n + 1", "tool.py", "f", '{"n": 1}')
-        assert await printed(pool, function) == "2\n"
+        assert await printed(pool, function, env={"LC_ALL": "C"}) == "2\n"
 
 
 def test_egress_workspaces_and_builtins_work_there(api, foreign, tmp_path):

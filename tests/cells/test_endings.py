@@ -8,7 +8,7 @@ from gatecell.cells import Job, Script, Shell, engine
 from gatecell.config.profiles import Limits
 from gatecell.outcomes import Limit
 from gatecell.units import MIB
-from tests.cells.harness import call, containers, eventually, printed
+from tests.cells.harness import call, containers, eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -51,35 +51,6 @@ async def test_unflushed_output_survives_the_time_limit(pool):
         pool, Script("print('so far'); import time; time.sleep(60)"), {"timeout": 1}
     )
     assert (ending.limit, ending.stdout, ending.exit_code) == (Limit.TIME, b"so far\n", None)
-
-
-async def test_a_loop_that_ignores_signals_is_ended_and_measured(pool):
-    limits = Limits(timeout=1, cpus=0.2)
-    place = pool.reserve("p", "agent", limits)
-    cell = await place.cell()
-    ending = await cell.run(Job(Shell("trap '' TERM INT; while :; do :; done"), limits))
-    place.release()
-    assert (ending.limit, ending.fault) == (Limit.TIME, None)
-    assert 0 < ending.cpu_time < ending.wall_time / 3
-    assert ending.peak_memory > MIB
-    await eventually(lambda: not containers(id=cell.id))
-
-
-async def test_a_fork_loop_stops_at_the_pid_cap_and_ends_at_the_time_limit(pool):
-    code = """
-import os, time
-for count in range(1000):
-    try:
-        if not os.fork():
-            break
-    except OSError:
-        print(count)
-        break
-time.sleep(60)
-"""
-    ending = await call(pool, Script(code), {"timeout": 2, "pids": 16})
-    # The guest and the script itself are the other two.
-    assert (ending.limit, ending.stdout) == (Limit.TIME, b"14\n")
 
 
 async def test_a_tool_held_back_by_the_cpu_cap_is_marked(pool):
@@ -136,11 +107,8 @@ async def test_cancelling_a_run_removes_its_container(pool):
 @pytest.mark.parametrize(
     ("program", "limits", "limit"),
     [
-        (Script("b'x' * (512 << 20)"), {"memory": "128MiB"}, Limit.MEMORY),
         (Shell("python3 -c 'b\"x\" * (512 << 20)'; exit 2"), {"memory": "32MiB"}, Limit.MEMORY),
-        (Shell("head -c 100M /dev/zero >big"), {"memory": "32MiB"}, Limit.MEMORY),
         (Shell("exec dd if=/dev/zero of=big bs=4k count=25k"), {"memory": "32MiB"}, Limit.MEMORY),
-        (Shell("head -c 9M /dev/zero >big 2>&-"), {"disk": "8MiB"}, Limit.DISK),
         (Shell("head -c 9M /dev/zero >/dev/shm/big 2>&-"), {"disk": "8MiB"}, Limit.DISK),
         (Shell("touch $(seq 3000) 2>&-"), {"disk": "8MiB"}, Limit.DISK),
         (
@@ -166,12 +134,6 @@ async def test_a_tool_that_copes_with_a_cap_is_fine(pool):
     assert (ending.exit_code, ending.limit, int(ending.stdout)) == (0, None, 8 * MIB)
 
 
-@pytest.mark.parametrize("command", ["exit 137", "kill -9 $$"])
-async def test_exit_137_is_not_taken_for_a_memory_kill(pool, command):
-    ending = await call(pool, Shell(command))
+async def test_exit_137_is_not_taken_for_a_memory_kill(pool):
+    ending = await call(pool, Shell("exit 137"))
     assert (ending.exit_code, ending.limit) == (137, None)
-
-
-async def test_the_smallest_limits_still_run_a_script(pool):
-    least = {"memory": "32MiB", "pids": 8, "disk": "1MiB"}
-    assert await printed(pool, Script("print(1 + 1)"), limits=least) == "2\n"

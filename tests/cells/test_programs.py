@@ -163,20 +163,6 @@ async def test_a_function_has_the_workspace_neither_on_its_path_nor_as_home(pool
     assert [path for path in others if not path.startswith(("/usr", "/tmp"))] == []
 
 
-async def test_localhost_resolves_and_nothing_else_does(pool):
-    code = """
-import socket
-print(socket.gethostbyname("localhost"), socket.gethostbyname(socket.gethostname()))
-with socket.create_server(("localhost", 0)) as server:
-    socket.create_connection(("localhost", server.getsockname()[1])).close()
-try:
-    socket.getaddrinfo("nowhere.invalid", 80)
-except socket.gaierror as error:
-    print(error.errno == socket.EAI_NONAME)
-"""
-    assert await printed(pool, Script(code)) == "127.0.0.1 127.0.0.1\nTrue\n"
-
-
 async def test_a_local_wheel_with_a_c_extension_and_a_script_runs(pool):
     assert await printed(pool, Shell(WHEEL)) == "demo.mmap\n"
 

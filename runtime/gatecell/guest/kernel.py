@@ -16,14 +16,16 @@ class _Word(_ctypes._SimpleCData):  # type: ignore[type-arg]
     _type_ = "L"
 
 
-def _libc(name: str, *arguments: int) -> object:
+def libc(name: str, *arguments: int | bytes) -> int:
     address = _ctypes.dlsym(_ctypes.dlopen(None), name)  # type: ignore[arg-type]
-    return _ctypes.call_function(address, tuple(map(_Word, arguments)))
+    words = tuple(_Word(each) if isinstance(each, int) else each for each in arguments)
+    result: int = _ctypes.call_function(address, words)
+    return result
 
 
 def hide_from_own_user() -> None:
     """Put this process's memory and descriptors out of reach of others with the same uid."""
-    if _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0):
+    if libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0):
         raise OSError("prctl(PR_SET_DUMPABLE) was refused")
 
 
@@ -31,7 +33,7 @@ def filter_calls(instructions: list[int]) -> None:
     """Put this process and its children under a seccomp filter, for good."""
     code = (_Word * len(instructions))(*instructions)
     program = (_Word * 2)(len(instructions), _ctypes.addressof(code))  # struct sock_fprog
-    if _libc("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _ctypes.addressof(program), 0, 0):
+    if libc("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _ctypes.addressof(program), 0, 0):
         raise OSError("prctl(PR_SET_SECCOMP) was refused")
 
 
@@ -44,7 +46,7 @@ def is_gvisor() -> bool:
 def census() -> tuple[int, int]:
     """The threads that exist and the bytes of memory in use, in all that this kernel runs."""
     words = (_Word * 16)()  # struct sysinfo, on a 64-bit machine.
-    _libc("sysinfo", _ctypes.addressof(words))
+    libc("sysinfo", _ctypes.addressof(words))
     return words[10] & 0xFFFF, words[4] - words[5]
 
 
@@ -59,4 +61,4 @@ def own_pages() -> None:
         span, mode, _ = line.split(b" ", 2)
         if mode == b"rw-p":
             start, end = (int(address, 16) for address in span.split(b"-"))
-            _libc("madvise", start, end - start, _MADV_POPULATE_WRITE)
+            libc("madvise", start, end - start, _MADV_POPULATE_WRITE)

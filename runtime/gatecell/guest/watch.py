@@ -7,9 +7,10 @@ can be mapped so. Watches are shared by all cells of one user and can run out; t
 
 from __future__ import annotations
 
-import _ctypes
 import os
 import sys
+
+from . import kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,18 +25,15 @@ _EVENT = 16
 class Watch:
     def __init__(self, known: dict[bytes, tuple[int, ...]]) -> None:
         """Only paths in `known` are noted, which bounds the memory that a tool can cost."""
-        libc = _ctypes.dlopen(None)  # type: ignore[arg-type]
-        self._add = _ctypes.dlsym(libc, "inotify_add_watch")
-        start = _ctypes.dlsym(libc, "inotify_init1")
-        self.fd: int = _ctypes.call_function(start, (os.O_NONBLOCK | os.O_CLOEXEC,))
+        self.fd = kernel.libc("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
         self._known = known
-        self._folders: dict[object, bytes] = {}
+        self._folders: dict[int, bytes] = {}
         self._incomplete = self.fd < 0
         self.reset()
 
     def add(self, place: bytes, folder: bytes) -> None:
         """Watches the folder at `place`, whose path in the workspace is `folder`."""
-        number = _ctypes.call_function(self._add, (self.fd, place, _IN_PLACE | _NAMES))
+        number = kernel.libc("inotify_add_watch", self.fd, place, _IN_PLACE | _NAMES)
         self._incomplete |= number == -1
         self._folders[number] = folder + b"/" if folder else b""
 
