@@ -1,9 +1,12 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
-from tests.harness import ECHO, config, gatecell
+from tests.harness import ECHO, NAP, config, eventually, gatecell
 from tests.preflight.playing import FILE_TOOLS
 from tests.preflight.scripted import Raw, call, serving, steps
 
@@ -91,3 +94,18 @@ def test_what_cannot_be_tried_fails_with_its_cause(preflight, words, problem):
     done = preflight(lambda chat: Raw(404, "no such model"), *words)
     assert (done.returncode, done.stdout) == (1, "")
     assert problem in done.stderr
+
+
+def test_a_cancelled_job_leaves_nothing_behind(tmp_path):
+    (tmp_path / "gatecell.yaml").write_text(json.dumps(config({"nap": NAP})))
+    (scratch := tmp_path / "scratch").mkdir()
+    with serving(steps(call("nap"))) as model:
+        words = ("-m", "gatecell", "preflight", "--endpoint", model.url, "--model", "scripted")
+        env = os.environ | {"TMPDIR": str(scratch)}
+        with subprocess.Popen([sys.executable, *words], cwd=tmp_path, env=env) as process:
+            try:
+                eventually(lambda: model.chats, 60)
+                assert list(scratch.iterdir())
+            finally:
+                process.terminate()
+    assert (process.returncode, list(scratch.iterdir())) == (143, [])

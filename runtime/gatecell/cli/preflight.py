@@ -1,6 +1,7 @@
 """`gatecell preflight`."""
 
 import asyncio
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -79,6 +80,10 @@ def preflight(
         raise typer.BadParameter(f"there is no folder {save.parent}", param_hint="--save")
 
     async def play() -> "Report":
+        # A cancelled CI job must not leave cells and folders that no later run knows of.
+        task = asyncio.current_task()
+        assert task is not None
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         async with aclosing(Endpoint(endpoint, model, key_env)) as opened:
             setting = Setting(policy, caller, suite, opened, say)
             return await run.preflight(setting, names or list(suite.scenarios), repeats)
@@ -88,7 +93,10 @@ def preflight(
         wrapper_class=structlog.make_filtering_bound_logger("warning"),
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )
-    report = asyncio.run(play())
+    try:
+        report = asyncio.run(play())
+    except asyncio.CancelledError:
+        raise typer.Exit(128 + signal.SIGTERM) from None
     regressions = list(report.regressions(before, tolerance))
     if as_json:
         print_json(report.as_data() | {"regressions": regressions})
