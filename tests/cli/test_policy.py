@@ -16,7 +16,7 @@ def test_the_starter_cases_pass_with_no_engine_and_fail_when_a_tool_is_taken_awa
     assert "gatecell.gate.policy" in imported
     assert not imported & {"docker", "grpc"}
 
-    config.write_text(config.read_text().replace("run_shell]", "]").replace("run_shell, r", "r"))
+    config.write_text(config.read_text().replace("[read_file, ", "["))
     done = gatecell("policy", "test", "--config", config)
     assert done.returncode == 1
     assert "expected allowed, got blocked (allowlist)" in done.stdout
