@@ -107,6 +107,8 @@ class Tool(Section):
             raise Mistake("a builtin brings its own parameters; remove this key", "parameters")
         if self.builtin and BUILTINS[self.builtin].needs_egress and self.egress is None:
             raise Mistake("add `egress:` with the rules for what it may reach", "builtin")
+        if self.builtin == "http_request" and any(rule.tunnel for rule in self.egress or ()):
+            raise Mistake("http_request cannot use a tunnel; remove `tunnel: true`", "egress")
         return self
 
     @model_validator(mode="after")
