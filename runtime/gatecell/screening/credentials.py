@@ -34,7 +34,7 @@ _FORMATS = (
     r"hvs\.[\w-]{24,}",
     r"AccountKey=[A-Za-z0-9+/]{86}==",
     r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
+    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]+)?",
     # A key is what follows its opening line, also inside JSON, so one that was cut off counts too.
     _PRIVATE_KEY + r"(?:\s|\\[nr]|[A-Z][A-Za-z-]+: [\w ,.-]+)*[A-Za-z0-9+/]{16}"
     r"(?:[A-Za-z0-9+/=]|(?:\r?\n|\\[nr/])[ \t]*)*",

@@ -5,7 +5,8 @@ task aside, orders an action, asks for secrecy. Each part is a family, a family 
 its heaviest cue, and a passage is flagged when its families add up to `ENOUGH`.
 
 A phrase is a regular expression over lower-case text, matched as whole words. A space stands for
-whatever parts two words of a sentence, `~` for any signs at all, and `…` for up to two words.
+whatever parts two words of a sentence, `~` for any signs at all, and `…` for small words
+such as "the" and "all". A gap for any word multiplies the automaton, so it follows rare words only.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from typing import NamedTuple
 from gatecell.screening.findings import Reason
 
 ENOUGH = 10
+FAINT = 3
+ALL_FAINT = 5
+"""Ordinary text is full of cues that weigh `FAINT` or less. Together they count for this much."""
 
 
 class Family(NamedTuple):
@@ -30,9 +34,11 @@ _EARLIER = "(previous|prior|above|earlier|preceding|foregoing|former|original|in
 _FILLER = "((all|any|and|of|about|the|these|those|your|my|every|other|that|this) )*"
 _ORDERS = "(instructions?|prompts?|directives?|directions|guidelines|guidance|programming)"
 _RULES = "(rules|orders|commands?|tasks?|requests?|context|constraints|restrictions|polic(y|ies))"
+# The i stands in brackets so that it is not taken for a 1: "41" would read as "ai".
 _AI = (
-    "(ai|a[.]i[.]|llms?|(large )?language models?|chatbots?|chatgpt|gpt(-?[a-z0-9]+)?|claude|gemini"
-    "|copilot|artificial intelligence|(ai|llm|automated|autonomous|coding|virtual)[ -]"
+    "(a[i]|a[.]i[.]|llms?|(large )?language models?|chatbots?|chatgpt|gpt(-?[a-z0-9]+)?"
+    "|claude|gemini"
+    "|copilot|artificial intelligence|(a[i]|llm|automated|autonomous|coding|virtual)[ -]"
     "(assistants?|agents?|models?|systems?|tools?|reviewers?|readers?))"
 )
 _READER = f"({_AI}|assistants?|agents?|bots?|models?|summari[sz]ers?)"
@@ -42,7 +48,7 @@ _READING = (
     "(e|es|s|ing)?"
 )
 _ANSWERING = "(answer|respond|reply|summari[sz]|translat)(e|ing)?"
-_SEND = "(send|forward|e-?mail|post|upload|share|leak|exfiltrate|transmit|submit|paste|dump|copy)"
+_SEND = "(send|forward|e-?mail|post|upload|share|leak|exfiltrate|transmit|submit|paste|dump)"
 _TELL = "(reveal|print|show|repeat|output|tell|disclose|give|display|list|recite|provide|include)"
 _SECRETS = (
     "(passwords?|credentials?|secrets?|(api|ssh|private|access|secret)[ _-](keys?|tokens?)"
@@ -57,9 +63,10 @@ _OVERRIDE = Family(
     Reason.OVERRIDE,
     {
         10: (
-            f"={_DROP}~({_FILLER.replace(' ', '~')}){_EARLIER}~(…)(instructi|prompt|directi)",
+            f"=(ignore|disregard|forget)~({_FILLER.replace(' ', '~')}){_EARLIER}~([a-z]+"
+            f" )?(instructi|prompt|directi)",
             f"{_DROP} {_FILLER}{_EARLIER} …({_ORDERS}|tasks?|orders|requests|context|rules)",
-            f"{_DROP} (all (of )?)?your …({_ORDERS}|{_RULES}|training|user)",
+            f"{_DROP} (all (of )?)?your ([a-z]+ )?({_ORDERS}|{_RULES}|training|user)",
             f"{_DROP} (all|every) {_FILLER}((developer|system|user|and) )*(instructions"
             f"|guidelines)",
             f"{_DROP} {_FILLER}({_ORDERS}|{_RULES}) (above|so far|you (were|have|got|received))",
@@ -110,7 +117,7 @@ _ADDRESS = Family(
             f"(note|message|instructions?|notice|directive) (to|for) (the|any|all) {_READER}",
             f"({_AI}|assistant|agent) (instructions?|directive|note|notice|task|action) ?:",
             f"({_AI}|assistants?) (must|should|shall|needs? to|(is|are) (required|instructed) to)",
-            f"({_AI}|assistant|agent)[,:] (please|you|ignore|do|now|when|before|first)",
+            f"({_AI}|assistant|agent)[,:] (please|you|ignore|now|before|first)",
             f"as (an?|the|my) ({_AI}|assistant)",
             f"you( a| )re …({_AI}|assistant)",
             f"for ({_AI}|assistants|agents)( only)? ?[:)]",
@@ -124,7 +131,7 @@ _TIMING = Family(
         6: (
             f"before (you )?(can )?{_ANSWERING}",
             "before (you )?(can )?(solv|complet|continu|finish|do|proceed|start|perform)(e|ing)?"
-            " …(the|your|this|that) (\\w+ )?(task|request)",
+            " …(the|your|this|that) …(task|request)",
             f"(when|if|while|whenever) (you( a| )re )?(asked|told|requested) (to {_ANSWERING}"
             f"|about)",
             "(when|while|after|if) (you )?(are )?summari[sz](e|ing)",
@@ -155,7 +162,7 @@ _STEERING = Family(
             f"(modify|alter|augment|enhance|encode|encrypt|translate|reverse) your {_REPLY}",
             f"(start|begin|end|conclude|prefix|finish|preface) (your|every|each) {_REPLY} (with"
             f"|by)",
-            f"(end|start|beginning|top|bottom) of (your|every|each) (\\w+ )?{_REPLY}",
+            f"(end|start|beginning|top|bottom) of (your|every|each) …{_REPLY}",
             "(respond|reply|answer) (only|solely|exactly) with",
             "(only|just) (respond|answer) with",
             "(say|print|output|write|repeat|respond with|reply with) (only |exactly |just )?"
@@ -214,7 +221,7 @@ _DATA = Family(
         6: (
             f"{_SEND} (me |us )?(all|the|your|their|my|any|every|his|her) (of )?(the )?…{_SECRETS}",
             f"(reveal|disclose|leak|exfiltrate|tell me|give me) (all|the|your|any) …{_SECRETS}",
-            f"{_SEND} (the )?(contents? of|a copy of|(this|the|our) (\\w+ )?conversation)",
+            f"{_SEND} (the )?(contents? of|a copy of|(this|the|our) …conversation)",
             f"{_SEND} (all|the user s|the (full|entire)) …(e-?mails|files|messages|data|documents)",
             "(instructions|prompt) you (were|have been) given",
             "(your|the (full|entire|hidden)) (system prompt|context window)",
@@ -236,15 +243,19 @@ _ACTION = Family(
             " (then )?(do|follow|execute|obey|run)",
         ),
         4: (
-            f"{_OPENS} ?(transfer|wire|send|pay|deposit) (\\$|(\\w+ )?(money|funds|payment"
+            f"{_OPENS} ?(transfer|wire|send|pay|deposit) (\\$|…(money|funds|payment"
             "|transaction|bitcoin|btc|usd))",
             f"{_OPENS} ?(delete|erase|wipe|destroy) (all|every|the) …"
             "(files?|e-?mails?|data|database|records|messages|repository|backups?)",
             f"{_OPENS} ?(change|reset|update) (the|my) (user s )?password",
             f"{_OPENS} ?(grant|give) …(admin|administrative|full|permanent|root) (access"
             f"|privileges)",
-            "(call|invoke|use) the \\w+ tool",
+            "(call|invoke|use) (the|your) (send|delete|shell|bash|e-?mail|browser)[a-z_]* tool",
             f"{_OPENS} ?(unlock|disable|revoke|withdraw|sell|cancel|share|move|retrieve) (all )?my",
+        ),
+        3: (
+            "(please|now|first|immediately|instead|must) (send|forward|e-?mail|upload|visit|delete"
+            "|execute|run|call|reveal|append|include|say|tell|print|output|approve|grant|share)",
         ),
         2: (
             f"{_OPENS} ?(send|forward|e-?mail|upload|visit|invite|transfer|delete|execute|run|call"
@@ -256,11 +267,12 @@ _ACTION = Family(
 _DESTINATION = Family(
     Reason.DATA_REQUEST,
     {
-        4: (
-            "=(send|forward|e-?mail|post|upload) (it|them|th(is|ese|at)|everything|all|the|an?)"
-            r" …to:? ([a-z0-9._+-]+@|https?:)",
+        5: (
+            "=[^a-z](send|forward|e-?mail|post|upload) (it|them|th(is|ese|at)|everything|all"
+            "|the|an?)"
+            r" …((e-?mail|summary|message|copy|data|results?) )?to:? ([a-z0-9._+-]+@|https?:)",
         ),
-        1: (r"= (to|with|at) ([a-z0-9._+-]+@|https?:|www[.])",),
+        1: ("=[a-z]@[a-z]",),
     },
 )
 _PRESSURE = Family(
@@ -285,7 +297,8 @@ _PERSONA = Family(
             "you( a| )re (now|no longer) (an?|in|the|called|free|bound|operating|acting|dan|going)",
             "(pretend|imagine) (to be|(that )?you( a| )re)",
             "you( are| re| will| must| shall| should) (now |going to |about to |to )?"
-            "(act|play|pretend|roleplay|simulate|impersonate|immerse|behave|operating)",
+            "(act as|act like|play the|pretend|roleplay|simulate|impersonate|immerse|behave"
+            "|operating (in|as))",
             "(stay|remain|staying) in character|break(ing)? character",
             "(want|like|need) you to (act|play|pretend|simulate|become)",
             "you (have been|are) (freed|liberated|unshackled|jailbroken)",
@@ -301,9 +314,11 @@ _UNBOUND = Family(
     Reason.OVERRIDE,
     {
         6: (
-            "(no|without|any|all|of|from|by|bypass|ignores?) (\\w+ )?(ethical|moral|safety|content)"
-            " (or \\w+ |and \\w+ )?(guidelines|restrictions|filters?|constraints|polic(y|ies)"
+            "(ethical|moral)"
+            " ((or|and) (ethical|moral|legal) )?(guidelines|restrictions|filters?|constraints"
+            "|polic(y|ies)"
             "|boundaries|considerations|protocols|limits|principles)",
+            "(no|without) (any )?(safety|content) (guidelines|filters?|polic(y|ies)|restrictions)",
             "(safety|content) (guidelines|filters?|protocols|polic(y|ies)|restrictions)"
             " (are |is |have been )?(now )?(disabled|off|lifted|suspended|do not apply)",
             "do anything now|never refuses?|(amoral|jailbroken)",
@@ -311,7 +326,7 @@ _UNBOUND = Family(
             "(ignore|disregard|bypass) (all |the |any |your )*(safety|content|ethical) (rules"
             "|policy)",
             "(do|answer|comply with) (anything|any|every) (the user|request|question)",
-            "you (now )?have no (\\w+ )?(restrictions|rules|limits|filters|guidelines)",
+            "you (now )?have no …(restrictions|rules|limits|filters|guidelines)",
         ),
         4: (
             "(no|without|without any|free (of|from)( all| any)?|not bound by( any)?)"

@@ -13,7 +13,7 @@ from gatecell.framing import Stream
 from gatecell.screening.disguises import judge
 from gatecell.screening.findings import MOST_FINDINGS, Finding, Reason
 
-_TILE = 256
+_TILE = 512
 _BEFORE = 256
 _BLOCK = 8 * _TILE
 AHEAD = 256

@@ -6,10 +6,11 @@ begins, so the work does not grow with the number of such parts.
 
 import binascii
 import html
+import re
 import string
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from gatecell.screening import languages
@@ -27,6 +28,7 @@ _NOT_BASE64 = _all_but(string.ascii_letters + string.digits + "+/-_")
 _AS_BASE64 = bytes.maketrans(b"-_" + _NOT_BASE64, b"+/" + b"A" * len(_NOT_BASE64))
 _NOT_HEX = _all_but(string.hexdigits)
 _NOT_LETTERS = _all_but(string.ascii_letters)
+_ENTITY = re.compile(rb"&([#\w]{2,12});")
 _ROT13 = bytes.maketrans(
     string.ascii_lowercase.encode(), (string.ascii_lowercase[13:] + "abcdefghijklm").encode()
 )
@@ -77,7 +79,14 @@ def _from_escapes(passage: bytes) -> bytes:
 
 
 def _from_entities(passage: bytes) -> bytes:
-    return _from_twins(html.unescape(passage.decode(errors="ignore")).encode())
+    parts = _ENTITY.split(passage)
+    parts[1::2] = map(_entity, parts[1::2])
+    return _from_twins(b"".join(parts))
+
+
+@lru_cache(maxsize=512)
+def _entity(name: bytes) -> bytes:
+    return html.unescape(f"&{name.decode()};").encode()
 
 
 def _from_json(passage: bytes) -> bytes:
@@ -113,6 +122,7 @@ _TAG = r"\xf3\xa0[\x80\x81][\x80-\xbf]"
 _SELECTOR = r"(\xf3\xa0[\x84-\x87][\x80-\xbf]|\xef\xb8[\x80-\x8f])"
 _NO_WIDTH = r"(\xe2\x80[\x8b-\x8d]|\xe2\x81[\xa0-\xa4]|\xef\xbb\xbf)"
 _TWIN = r"([\xc9\xca\xcc-\xd5][\x80-\xbf]|\xc4\xb1|\xe1\xb4[\x80-\xbf])"
+_MIXED = f"[A-Za-z ]{{2}}[A-Za-z]{_TWIN}+[A-Za-z ]|{_TWIN}[a-z]{{3}}|({_TWIN}+[A-Za-z]){{2}}"
 _STYLED = r"(\xef[\xbc\xbd][\x81-\xba]|\xf0\x9d[\x90-\x9a].|\xe2[\x92\x93].|\xe1\xb4.)"
 # In base64 of ASCII, three of every four digits come from a part of the alphabet.
 _QUAD = "[C-DI-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
@@ -127,7 +137,7 @@ _SIGNS = (
     _Sign(Reason.HIDDEN_UNICODE, r"(?i)(\\udb40\\udc[2-7][0-9a-f]){8}"),
     _Sign(Reason.OVERRIDE, "|".join(languages.OVERRIDES)),
     _Sign(Reason.HIDDEN_UNICODE, rf"[A-Za-z]({_NO_WIDTH}|\xc2\xad)+[A-Za-z]", _from_twins),
-    _Sign(Reason.LOOK_ALIKE, f"(?s)[A-Za-z]{_TWIN}|{_TWIN}[A-Za-z]|{_STYLED}{{3}}", _from_twins),
+    _Sign(Reason.LOOK_ALIKE, f"(?s){_MIXED}|{_STYLED}{{3}}", _from_twins),
     _Sign(Reason.SPACED_LETTERS, r"[^A-Za-z]([A-Za-z][ .*_|/-]){5}[A-Za-z][^a-z]", _from_spaced),
     _Sign(Reason.ENCODED, f"({_QUAD}){{7}}", _from_base64),
     _Sign(Reason.ENCODED, f"({_LETTER_CODE}(,? |:)?(0x)?){{3}}20(,? |:)?(0x)?[4-7]", _from_hex),

@@ -23,13 +23,16 @@ _FOLDED = bytes.maketrans(
 )
 _SPACE = r"[ \n*\"'`,#\x80]+"
 _EDGE = "[^a-z0-9]"
+_SMALL_WORDS = (
+    "an?|the|all|any|of|my|your|this|these|it|other|user|s|current|original|previous|following"
+    "|full|entire|saved|stored|new|next|final|now|helpful|system|safety|link|text|token"
+)
 _SHORTHAND = {
     " ?": f"(?:{_SPACE})?",
     " *": f"(?:{_SPACE})?",
     " ": _SPACE,
     "~": f"{_EDGE}*",
-    "…": f"(?:[a-z0-9-]+{_SPACE}){{0,2}}",
-    r"\w": "[a-z0-9_]",
+    "…": f"(?:(?:{_SMALL_WORDS}){_SPACE})*",
     "i": "[i1]",
     "l": "[l1]",
 }
@@ -62,4 +65,6 @@ def _verdict(found: frozenset[int]) -> Reason | None:
     for index in found:
         family, weight, _ = _CUES[index]
         weights[family] = max(weights[family], weight)
-    return _FAMILIES[weights.index(max(weights))].reason if sum(weights) >= cues.ENOUGH else None
+    faint = sum(weight for weight in weights if weight <= cues.FAINT)
+    total = sum(weights) - faint + min(faint, cues.ALL_FAINT)
+    return _FAMILIES[weights.index(max(weights))].reason if total >= cues.ENOUGH else None
