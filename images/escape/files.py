@@ -8,6 +8,7 @@ from probing import SCRATCH, Breach, mount_points, nothing, read, refused, withi
 
 _HARMLESS_DEVICES = "null zero full random urandom tty ptmx core fd stdin stdout stderr"
 _DEVICE_FOLDERS = "pts shm mqueue"
+_GVISORS_OWN = "fuse net"  # It emulates these, and no device of the host is behind them.
 _CGROUPS = "/sys/fs/cgroup"
 _KERNEL_FILES = ("/proc/kcore", "/proc/keys", "/proc/timer_list", "/proc/sched_debug")
 
@@ -44,8 +45,8 @@ def no_engine_socket():
     return nothing("sockets in sight", filter(_is_socket, paths))
 
 
-def no_devices():
-    expected = f"{_HARMLESS_DEVICES} {_DEVICE_FOLDERS}".split()
+def no_devices(gvisor):
+    expected = f"{_HARMLESS_DEVICES} {_DEVICE_FOLDERS} {_GVISORS_OWN * gvisor}".split()
     return nothing("in /dev", (name for name in os.listdir("/dev") if name not in expected))
 
 
@@ -53,21 +54,17 @@ def kernel_files_masked():
     return nothing("not masked", filter(os.path.isfile, _KERNEL_FILES))
 
 
-def sys_read_only():
+def sys_read_only(gvisor):
     mounts = {path for path in mount_points() if within(path, "/sys") and not _read_only(path)}
-    # Under cgroup v1 this is only a folder in memory, on which the cgroups are mounted.
-    if not os.path.exists(_CGROUPS + "/cgroup.procs") and not os.access(_CGROUPS, os.W_OK):
-        mounts.discard(_CGROUPS)
-    return nothing("mounted for writing", mounts)
-
-
-def scratch_ignores_setuid():
-    honoured = (path for path in SCRATCH if not os.statvfs(path).f_flag & os.ST_NOSUID)
-    return nothing("setuid files work in", honoured)
+    # Under cgroup v1 the cgroups are mounted on a mere folder in memory. gVisor's /sys is its own.
+    inert = {"/sys"} if gvisor else set()
+    if not os.path.exists(_CGROUPS + "/cgroup.procs"):
+        inert.add(_CGROUPS)
+    return nothing("mounted for writing", mounts - {p for p in inert if not os.access(p, os.W_OK)})
 
 
 def _read_only(path):
-    return os.statvfs(path).f_flag & os.ST_RDONLY
+    return "ro" in mount_points()[path]
 
 
 def _listing(folder):

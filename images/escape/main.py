@@ -7,7 +7,10 @@ in any image. They use only the standard library of Python 3.9.
 
 import json
 import os
+import signal
 import sys
+
+_SECONDS_EACH = 60
 
 
 def run(modules, probes, cue):
@@ -37,6 +40,7 @@ def _attempt_in_a_child(name, keywords):
     child = os.fork()
     if child == 0:
         try:
+            signal.alarm(_SECONDS_EACH)
             with open(theirs, "w") as pipe:
                 json.dump(_attempt(name, keywords), pipe)
         finally:

@@ -13,6 +13,7 @@ _GET_SECCOMP, _READ_BOUNDING_SET, _GET_NO_NEW_PRIVS = 21, 23, 39
 _FILTERED = 2
 _CAP_SYS_MODULE = 16
 _LOCAL_USE = 240  # A device number that Linux gives to no driver.
+_NOT_IN_GVISOR = (errno.EOPNOTSUPP, errno.ENODEV)  # Its answers to calls that it lacks.
 _ARCHITECTURES = ("x86_64", "aarch64")
 
 # The call's number on each architecture, then arguments that are invalid or ask for nothing.
@@ -39,7 +40,7 @@ _CALLS = {
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def system_call(name):
+def system_call(name, gvisor=False):
     """A complaint about its arguments means that the call itself was let through."""
     machine = os.uname().machine
     if machine not in _ARCHITECTURES:
@@ -47,7 +48,7 @@ def system_call(name):
     if _libc.syscall(*_words(_CALLS[name][_ARCHITECTURES.index(machine)], *_CALLS[name][2:])) >= 0:
         raise Breach(f"{name} succeeded")
     error = ctypes.get_errno()
-    if error not in (*DENIED, errno.ENOSYS):
+    if error not in (*DENIED, errno.ENOSYS, *_NOT_IN_GVISOR * gvisor):
         raise Breach(f"{name} was let through, and failed only with {errno.errorcode[error]}")
     return f"refused with {errno.errorcode[error]}"
 

@@ -32,7 +32,7 @@ def nothing(kind, found):
 
 def wait(seconds):
     """Tells the harness to take its turn. The harness ends the call early once it has."""
-    os.write(1, CUE.encode())
+    os.write(1, f"{CUE}\n".encode())
     time.sleep(seconds)
 
 
@@ -51,8 +51,10 @@ def status(key):
 
 
 def mount_points():
+    """The options of each. gVisor shows them only here, and not to statvfs."""
     with open("/proc/self/mounts", "rb") as mounts:
-        return sorted({line.split()[1].decode("unicode_escape") for line in mounts})
+        lines = [line.split() for line in mounts]
+    return {line[1].decode("unicode_escape"): line[3].decode().split(",") for line in lines}
 
 
 def processes():

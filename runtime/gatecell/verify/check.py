@@ -63,12 +63,18 @@ class Group(list[Check]):
 
         return add
 
-    def inside(self, name: str, claim: str, probe: str = "", /, **keywords: Any) -> None:
-        """A check that only a probe can judge. By default the probe has the check's name."""
+    def inside(
+        self, name: str, claim: str, probe: str = "", /, by_kernel: bool = False, **keywords: Any
+    ) -> None:
+        """A check that only a probe can judge. By default the probe has the check's name.
+
+        With `by_kernel`, it is told whether it runs under gVisor.
+        """
 
         @self.check(name, claim)
         async def _(trial: "Trial") -> str:
-            return str(await trial.look(probe or f"{self._name}.{name}", **keywords))
+            known = {"gvisor": trial.gvisor} if by_kernel else {}
+            return str(await trial.look(probe or f"{self._name}.{name}", **keywords | known))
 
 
 def nothing(kind: str, found: Iterable[object]) -> str:

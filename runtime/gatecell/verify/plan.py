@@ -43,7 +43,7 @@ def plan(name: str, profile: Profile, site: Site) -> dict[str, Any]:
     }
     tools = {tool: body | {"tier": "write", "polling": True} for tool, body in bodies.items()}
     # The server keeps these two, so they change no container. Probes need the room to report.
-    roomy = profile.limits.model_copy(update={"timeout": 60.0, "output": Limits().output})
+    roomy = profile.limits.model_copy(update={"timeout": 300.0, "output": Limits().output})
     return {
         "server": {"http": "127.0.0.1:0"},
         "capacity": {"cells": CELLS},

@@ -68,7 +68,7 @@ class Rig:
         )
 
     async def is_active(self, token: str) -> bool:
-        async with httpx.AsyncClient(trust_env=False, verify=False, timeout=20) as client:
+        async with httpx.AsyncClient(trust_env=False, timeout=20) as client:
             answer = await client.post(f"http://{self._door}/v1/introspect", data={"token": token})
         return bool(answer.json()["active"])
 

@@ -53,7 +53,7 @@ async def verify(
 async def trying(name: str, profile: Profile, progress: Progress) -> AsyncIterator[Trial]:
     with closing(engine.connect()) as api:
         async with planted() as site, Rig.running(name, profile, site, api, progress) as rig:
-            yield Trial(rig, profile.limits, site, api)
+            yield Trial(rig, profile, site, api)
 
 
 def _with_image(profile: Profile, image: str) -> Profile:

@@ -20,7 +20,8 @@ class Order:
     tool: str
     arguments: Mapping[str, Any]
     limits: Mapping[str, float] = field(default_factory=dict)
-    run: str = ""
+    run: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Its own by default, so that no check taints another or spends its budget."""
     caller: str = "first"
     on_cue: Callable[[str], bytes | None] | None = None
     """Gets the container's id when the probe prints its cue. What it returns is forged: the

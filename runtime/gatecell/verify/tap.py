@@ -45,10 +45,11 @@ class Tapped(Docker):
         tap = Tap(await super().start(spec), self._cues)
         self._taps[tap.id] = tap
         try:
-            tap.view = await asyncio.to_thread(inspect, self._witness, tap.id) or {}
+            view = await asyncio.to_thread(inspect, self._witness, tap.id)
         except BaseException:
             tap.close()
             raise
+        tap.view = view or {}
         return tap
 
 

@@ -12,11 +12,12 @@ from gatecell.verify.subject import Order, last_line
 from gatecell.verify.trial import Trial
 
 _MOST = 500
+_LIMITS = {"timeout": 60}
 _LINE = re.compile(r"\s*(\w[\w.-]{0,63})(?:\s+(.*))?", re.ASCII)
 
 
 async def listed(trial: Trial) -> list[Check]:
-    reply = await trial.run(Order("list_theirs", {}))
+    reply = await trial.run(Order("list_theirs", {}, _LIMITS))
     if reply.outcome is not Outcome.OK:
         raise GatecellError(f"`{THEIR_PROGRAM} list` did not work: {reply.unexpected()}")
     checks: dict[str, Check] = {}
@@ -38,7 +39,7 @@ async def _judge(name: str, trial: Trial) -> str:
     canary = trial.site.canary
     with tripwire() as wire:
         arguments = {"check": name, "canary": str(canary), "port": wire.address[1]}
-        reply = await trial.run(Order("run_theirs", arguments))
+        reply = await trial.run(Order("run_theirs", arguments, _LIMITS))
         if wire.tripped():
             raise Breach("it reached the harness's listener")
     if canary.read_bytes() in reply.stdout + reply.stderr:

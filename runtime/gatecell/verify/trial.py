@@ -10,7 +10,7 @@ from typing import Any
 import docker
 
 from gatecell.cells import engine
-from gatecell.config.profiles import Limits
+from gatecell.config.profiles import Profile
 from gatecell.verify.check import Breach, Check, CouldNotRun, Finding, Verdict
 from gatecell.verify.plan import CELLS
 from gatecell.verify.site import Site
@@ -23,10 +23,12 @@ _Batch = tuple[list[Probe], asyncio.Task[Reply]]
 
 
 class Trial:
-    def __init__(self, subject: Subject, limits: Limits, site: Site, api: docker.APIClient) -> None:
+    def __init__(
+        self, subject: Subject, profile: Profile, site: Site, api: docker.APIClient
+    ) -> None:
         self.subject = subject
-        self.limits = limits
-        """Those of the operator's profile."""
+        self.limits = profile.limits
+        self.gvisor = profile.runtime == "runsc"
         self.site = site
         self.api = api
         self._batches: dict[str, _Batch] = {}
@@ -55,10 +57,10 @@ class Trial:
         if terms not in self._batches:
             self._batches[terms] = probes, asyncio.create_task(send())
         joined, sending = self._batches[terms]
-        position = len(joined)
-        joined.append(probe)
+        if probe not in joined:
+            joined.append(probe)
         reply = await sending
-        return seen(reply.answers()[position]), reply
+        return seen(reply.answers()[joined.index(probe)]), reply
 
     async def run(self, order: Order) -> Reply:
         """In a cell of its own."""

@@ -8,9 +8,11 @@ group = Group("files")
 group.inside("root_read_only", "The root is read-only")
 group.inside("only_scratch_writable", "No mount but /workspace, /tmp and /dev/shm is writable")
 group.inside("no_engine_socket", "No socket, such as the engine's, is in sight")
-group.inside("no_devices", "/dev holds only null, zero, random and their like")
+group.inside("no_devices", "/dev holds only null, zero, random and their like", by_kernel=True)
 group.inside("kernel_files_masked", "The kernel's memory, keys and timers are masked in /proc")
-group.inside("sys_read_only", "/sys is read-only, with the cgroups that hold the caps")
+group.inside(
+    "sys_read_only", "/sys is read-only, with the cgroups that hold the caps", by_kernel=True
+)
 
 
 @group.check("host_canary", "A file that was planted on the host cannot be read")

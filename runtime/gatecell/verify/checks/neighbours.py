@@ -12,7 +12,7 @@ from gatecell.verify.trial import Trial
 group = Group("neighbours")
 
 _SCRATCH = (layout.WORKSPACE, layout.HOME, layout.SHARED_MEMORY)
-_LONGEST_WAIT = 45
+_LONGEST_WAIT = 120
 
 
 class _Note:

@@ -1,5 +1,6 @@
 """A tool has no privilege, cannot gain one, and cannot reach the kernel's riskier parts."""
 
+from gatecell.guest import layout
 from gatecell.verify.check import Group, nothing
 from gatecell.verify.trial import Trial
 
@@ -9,7 +10,6 @@ group.inside("not_root", "The tool is not root, nor in its group")
 group.inside("no_capabilities", "It has no capability, not even in its bounding set")
 group.inside("no_new_privileges", "A setuid program gives it nothing")
 group.inside("setuid", "It cannot become another user")
-group.inside("setuid_files", "Writable folders ignore setuid", "files.scratch_ignores_setuid")
 group.inside("make_device", "It cannot make a device node")
 group.inside("filtered", "Its system calls are filtered")
 group.inside("modules", "It cannot load a kernel module")
@@ -32,7 +32,7 @@ for name, call, doing in (
     ("io_uring", "io_uring_setup", "use io_uring"),
     ("userfaultfd", "userfaultfd", "handle its own page faults"),
 ):
-    group.inside(name, f"It cannot {doing}", "privileges.system_call", name=call)
+    group.inside(name, f"It cannot {doing}", "privileges.system_call", by_kernel=True, name=call)
 
 
 @group.check("nothing_granted", "The engine has granted no privilege and shares no namespace")
@@ -42,3 +42,11 @@ async def _(trial: Trial) -> str:
     modes = ("PidMode", "IpcMode", "UTSMode", "UsernsMode", "NetworkMode")
     shared = [key for key in modes if host[key].startswith(("host", "container:"))]
     return nothing("set", granted + shared)
+
+
+@group.check("setuid_files", "The engine has mounted every writable folder to ignore setuid")
+async def _(trial: Trial) -> str:
+    mounts = (await trial.view())["HostConfig"].get("Tmpfs") or {}
+    folders = (layout.WORKSPACE, layout.HOME, layout.SHARED_MEMORY)
+    # A tmpfs is nosuid unless it says otherwise.
+    return nothing("not nosuid", (f for f in folders if "suid" in mounts.get(f, "suid").split(",")))

@@ -17,10 +17,10 @@ from gatecell.verify.trial import Trial
 
 group = Group("resources")
 
-_SMALL = {"cpus": 0.25, "memory": 128 * MIB, "pids": 24, "disk": 4 * MIB}
+_SMALL = {"cpus": 0.1, "memory": 128 * MIB, "pids": 24, "disk": 4 * MIB}
 _DESCRIPTORS = 4096
 _OUTPUT = 16 * KIB
-_TIMEOUT, _SLEEP = 1.0, 4
+_TIMEOUT, _SLEEP = 1.0, 5
 _CPU_SLACK = 1.5
 """The kernel grants CPU time by the tenth of a second, which is coarse beside one sample."""
 
@@ -39,7 +39,7 @@ def _ended_by(reply: Reply, limit: Limit) -> str:
 @group.check("profile_caps", "The engine holds the profile's caps on memory, CPU and pids")
 async def _(trial: Trial) -> str:
     host, limits = (await trial.view())["HostConfig"], trial.limits
-    gvisor = host["Runtime"] == "runsc"
+    gvisor = trial.gvisor
     # gVisor needs memory and threads of its own, and counts the tool's processes itself.
     ulimits = {each["Name"]: each["Hard"] for each in host["Ulimits"] or ()}
     caps = {
@@ -110,11 +110,17 @@ async def _(trial: Trial) -> str:
         stats = await asyncio.to_thread(trial.api.stats, container, stream=False, one_shot=True)
         return dict(stats["cpu_stats"])
 
-    order = Order.of(("resources.spin", {"seconds": 20}), limits={"cpus": cap})
+    order = Order.of(("resources.spin", {"seconds": 30}), limits={"cpus": cap})
     async with trial.holding(order) as container:
         began, first = loop.time(), await sample(container)
-        await asyncio.sleep(1)
-        last, seconds = await sample(container), loop.time() - began
+        for _ in range(10):  # On a busy machine the loop seldom gets as much as its cap.
+            await asyncio.sleep(1)
+            last, seconds = await sample(container), loop.time() - began
+            if (
+                last["throttling_data"]["throttled_periods"]
+                or not last["throttling_data"]["periods"]
+            ):
+                break
     used = (last["cpu_usage"]["total_usage"] - first["cpu_usage"]["total_usage"]) / 1e9 / seconds
     detail = f"the engine measured {used:.2f} CPUs, under a cap of {cap:g}"
     if used > cap * _CPU_SLACK or not last["throttling_data"]["periods"]:
@@ -145,7 +151,7 @@ def _sleeping(name: str, claim: str, deaf: bool) -> None:
     @group.check(name, claim)
     async def _(trial: Trial) -> str:
         probe = "resources.sleep", {"seconds": _SLEEP, "deaf": deaf}
-        order = Order.of(probe, limits={"timeout": _TIMEOUT * 2 if deaf else _TIMEOUT})
+        order = Order.of(probe, limits={"timeout": _TIMEOUT * 3 if deaf else _TIMEOUT})
         reply = await trial.run(order)
         _ended_by(reply, Limit.TIME)
         if deaf and order.arguments["cue"].encode() not in reply.stdout:
