@@ -1,5 +1,7 @@
 """How hard the fault tests try. `make soak` raises the counts."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.faults.own_engine import obstacle
@@ -16,11 +18,14 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     """Without a soak, tests that this user cannot run are left out; in one, they fail."""
     option = config.option
-    unwanted = set() if option.calls else {"calls", *["own_engine"] * bool(obstacle())}
-    left_out = [item for item in items if unwanted & set(item.fixturenames)]
+    unwanted = set()
+    if not option.calls:
+        unwanted = {"calls", "own_engine"} if obstacle() else {"calls"}
+    ours = [item for item in items if item.path.parent == Path(__file__).parent]
+    left_out = [item for item in ours if unwanted & set(item.fixturenames)]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
-    for item in items:
+    for item in ours:
         if "minutes" in item.fixturenames:
             item.add_marker(pytest.mark.timeout(60 * option.minutes + 300))
 
