@@ -1,13 +1,9 @@
 """Holds a tool's standard output to the schema that the operator gave it."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from jsonschema_rs import ValidationError
-
-from gatecell.config.base import Mistake
-from gatecell.gate.arguments.dialect import compiled, inlined
+from gatecell.gate.arguments.dialect import inlined, validator_of
 from gatecell.gate.arguments.text import MAX_DEPTH, MAX_VALUES, decode
 from gatecell.gate.arguments.wording import clipped
 from gatecell.gate.refusal import Refusal
@@ -19,15 +15,7 @@ _EXPLAINED = 64 * KIB
 
 class ResultSchema:
     def __init__(self, schema: Mapping[str, Any]) -> None:
-        try:
-            self._validator = compiled(inlined(json.loads(json.dumps(schema, allow_nan=False))))
-        except Mistake:
-            raise
-        except ValidationError as error:
-            problem = f"this is not valid JSON Schema: {error.message}"
-            raise Mistake(problem, *error.instance_path) from None
-        except (TypeError, ValueError, RecursionError) as error:
-            raise Mistake(f"the schema is not plain JSON ({error}): quote such values") from None
+        self._validator = validator_of(inlined(schema))
 
     def fault(self, stdout: bytes) -> str | None:
         """Says what is wrong in the schema's words alone: even a key of the output is untrusted."""

@@ -1,8 +1,9 @@
 """Rewrites an operator's JSON Schema, of any draft, as one self-contained 2020-12 schema."""
 
 import difflib
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -52,12 +53,34 @@ def compiled(schema: Any) -> jsonschema_rs.Draft202012Validator:
     )
 
 
+def validator_of(schema: Node) -> jsonschema_rs.Draft202012Validator:
+    """As `compiled`, for a schema that an operator wrote and may have got wrong."""
+    try:
+        return compiled(schema)
+    except jsonschema_rs.ValidationError as error:
+        problem = error.message
+        if '"regex"' in problem:
+            problem = (
+                "write a regular expression with no look-around and no backreference,"
+                " and with a literal '-' last inside [...]"
+            )
+        elif error.instance_path[-1:] == ["required"]:
+            problem = "list the names beside `properties`, like `required: [id]`"
+        elif '"boolean", "object"' in problem:
+            problem = "expected a schema, like {type: string}"
+        raise Mistake(f"this is not valid JSON Schema: {problem}", *error.instance_path) from None
+
+
 def _fetch_nothing(uri: str) -> Any:
     raise LookupError(f"{uri} is outside the schema")
 
 
-def inlined(root: Node) -> Any:
-    """`root` with each `$ref` replaced by its target, and older keywords by today's."""
+def inlined(schema: Mapping[str, Any]) -> Any:
+    """A copy with each `$ref` replaced by its target, and older keywords by today's."""
+    try:
+        root = json.loads(json.dumps(dict(schema), allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Mistake(f"the schema is not plain JSON ({error}): quote such values") from None
     budget = iter(range(MAX_NODES))
 
     def visit(node: Any, place: Place, trail: tuple[int, ...]) -> Any:

@@ -1,6 +1,5 @@
 """A tool's JSON Schema, compiled once."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,7 +8,7 @@ from jsonschema_rs import ValidationError
 
 from gatecell.config.base import Mistake
 from gatecell.gate.arguments.closing import close, flattened
-from gatecell.gate.arguments.dialect import Node, compiled, inlined
+from gatecell.gate.arguments.dialect import Node, compiled, inlined, validator_of
 from gatecell.gate.arguments.faults import explain
 from gatecell.gate.arguments.shape import Effort, Shape
 from gatecell.gate.arguments.text import as_json
@@ -81,27 +80,10 @@ class Schema:
 
 
 def _read(parameters: Mapping[str, Any]) -> Node:
-    try:
-        plain = json.loads(json.dumps(dict(parameters), allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise Mistake(f"the schema is not plain JSON ({error}): quote such values") from None
-    root: Node = inlined(plain)
+    root: Node = inlined(parameters)
     if root.setdefault("type", "object") not in ("object", ["object"]):
         raise Mistake("arguments are named, so write `type: object` here", "type")
-    try:
-        compiled(root)
-    except ValidationError as error:
-        problem = error.message
-        if '"regex"' in problem:
-            problem = (
-                "write a regular expression with no look-around and no backreference,"
-                " and with a literal '-' last inside [...]"
-            )
-        elif error.instance_path[-1:] == ["required"]:
-            problem = "list the names beside `properties`, like `required: [id]`"
-        elif '"boolean", "object"' in problem:
-            problem = "expected a schema, like {type: string}"
-        raise Mistake(f"this is not valid JSON Schema: {problem}", *error.instance_path) from None
+    validator_of(root)
     close(root, root=True)
     if root.get("additionalProperties") is False and "patternProperties" not in root:
         for index, name in enumerate(root.get("required", ())):
