@@ -38,7 +38,8 @@ def test_no_content_closes_forges_or_outgrows_the_frame(name, said, stdout, stde
     view = View([Cover("stdout", cut, cut + 1, Hidden.CREDENTIAL)], True, False, LEAST_LIMIT)
     said += "."
     report = Report(name, name, "ok", said, 1, stdout + b".", stderr + b".", view)
-    text = frame(report._replace(egress_refusals=[said], changes=[said], modified_arguments=said))
+    lines = said.encode(errors="replace")
+    text = frame(report._replace(refusals=lines, files=lines, modified_arguments=said))
 
     assert len(text.encode()) <= LEAST_LIMIT
     assert "\u202e" not in text
@@ -73,7 +74,7 @@ def test_covers_that_overlap_hide_all_of_both():
 
 
 def test_a_withheld_result_shows_nothing_that_the_tool_chose():
-    report = Report("t", "c", "ok", stdout=b"canary", stderr=b"canary", changes=["added canary"])
+    report = Report("t", "c", "ok", stdout=b"canary", stderr=b"canary", files=b"added canary")
     text = frame(report._replace(view=View(flagged=True, withheld=True)))
     assert "canary" not in text
     assert "withheld" in text

@@ -15,7 +15,8 @@ from gatecell.units import KIB
 DEFAULT_LIMIT = 32 * KIB
 LEAST_LIMIT = 2 * KIB
 
-Stream = Literal["stdout", "stderr"]
+Stream = Literal["stdout", "stderr", "refusals", "files", "message"]
+"""A part of a result that may hold a tool's words."""
 
 
 class Hidden(StrEnum):
@@ -23,6 +24,7 @@ class Hidden(StrEnum):
 
     CREDENTIAL = "credential masked"
     INSTRUCTIONS = "instruction-like text removed"
+    MISFIT = "not shown: it does not fit the tool's schema"
     UNCHECKED = "too much to mask: the rest is removed"
 
     @property
@@ -59,9 +61,9 @@ class Report(NamedTuple):
     stdout: bytes = b""
     stderr: bytes = b""
     view: View = View()
-    egress_refusals: Sequence[str] = ()
+    refusals: bytes = b""
     """A line each, such as "GET https://example.com/a: The host is not allowed."."""
-    changes: Sequence[str] = ()
+    files: bytes = b""
     """A line each, such as "added out.csv"."""
     modified_arguments: str | None = None
 
@@ -114,7 +116,7 @@ def covered(data: bytes, covers: Iterable[Cover]) -> list[_Piece]:
     """`data` with a reason in place of each cover."""
     pieces: list[_Piece] = []
     done = 0
-    for _, start, end, why in sorted(covers):
+    for _, start, end, why in sorted(covers, key=lambda cover: (cover.start, -cover.end)):
         if start >= done:
             pieces += (data[done:start], why)
         done = max(done, end)
@@ -122,17 +124,17 @@ def covered(data: bytes, covers: Iterable[Cover]) -> list[_Piece]:
 
 
 def _sections(report: Report) -> dict[str, list[_Piece]]:
-    streams = {"stdout": report.stdout, "stderr": report.stderr}
-    sections = {
-        name: covered(data, (cover for cover in report.view.covers if cover.stream == name))
-        for name, data in streams.items()
+    streams = (
+        ("stdout", "stdout", report.stdout),
+        ("stderr", "stderr", report.stderr),
+        ("refusals", "refused requests", report.refusals),
+        ("files", "changed files", report.files),
+    )
+    return {
+        title: covered(data, (cover for cover in report.view.covers if cover.stream == stream))
+        for stream, title, data in streams
         if data
     }
-    lists = {"refused requests": report.egress_refusals, "changed files": report.changes}
-    for name, lines in lists.items():
-        if lines:
-            sections[name] = ["\n".join(map(escape, lines)).encode()]
-    return sections
 
 
 def _size(pieces: list[_Piece]) -> int:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from gatecell.config.base import Mistake
@@ -67,6 +70,30 @@ def test_a_schema_fault_quotes_nothing_of_the_output(stdout):
     screen = Screen(Output(schema={"additionalProperties": {"type": "integer"}}))
     assert screen.check(b'{"a": 1}\n', b"").fault is None
     assert "canary" not in screen.check(stdout, b"").fault
+
+
+def test_stdout_that_does_not_fit_is_hidden_whole_and_none_goes_out_live():
+    schema = {"type": "integer"}
+    assert "\n41\n" in seen("41", schema=schema)
+    assert "\n⟦not shown: it does not fit the tool's schema⟧\n⟦end⟧" in seen(
+        f"{CREDENTIALS[0]} canary", schema=schema
+    )
+    live = Screen(Output(schema=schema)).stream()
+    assert live.feed("stdout", b"canary\nmore").data == b""
+    assert live.feed("stderr", b"working\n").data == b"working\n"
+    assert not any(release.data for release in live.finish())
+
+
+def test_no_pattern_is_left_for_a_call_to_compile():
+    script = f"""
+import re2
+from gatecell.config.output import Output
+from gatecell.screening import Screen, compile_patterns
+compile_patterns()
+re2.Set = re2.compile = None
+Screen(Output()).check({ORDER.encode()!r}, {CREDENTIALS[0].encode()!r})
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

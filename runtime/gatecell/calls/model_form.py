@@ -1,25 +1,33 @@
 """A result as a model should get it, and as a reviewer sees the one that marked a run."""
 
 import os
+from collections.abc import Iterable
 
-from gatecell.framing import Report, Stream, View, frame
+from gatecell.display import escape
+from gatecell.framing import Cover, Report, Stream, View, frame
 from gatecell.screening import credentials
 from gatecell.store.calls import CallRow
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.enums import OUTCOME
-from gatecell.v1.files_pb2 import ChangeKind
+from gatecell.v1.files_pb2 import ChangeKind, FileReport
 
 _EXCERPT = 400
 
 
+def streams(result: CallResult) -> dict[Stream, bytes]:
+    """All that a model gets in which a tool had a say. A message may quote a file's name."""
+    return {
+        "stdout": result.stdout,
+        "stderr": result.stderr,
+        "refusals": _lines(f"{one.request}: {one.message}" for one in result.egress_refusals),
+        "files": _lines(_files(result.files)),
+        "message": result.message.encode(),
+    }
+
+
 def for_model(row: CallRow, result: CallResult, view: View) -> str:
-    changes = [
-        f"{ChangeKind.Name(change.kind).removeprefix('CHANGE_KIND_').lower()}"
-        f" {os.fsdecode(change.entry.path)}"
-        for change in result.files.changes
-    ]
-    if more := max(0, result.files.changed - len(changes)):
-        changes.append(f"and {more} more")
+    written = streams(result)
+    modified = result.modified_arguments.encode()
     return frame(
         Report(
             row.tool,
@@ -27,22 +35,48 @@ def for_model(row: CallRow, result: CallResult, view: View) -> str:
             OUTCOME[result.outcome],
             result.message,
             result.exit_code,
-            result.stdout,
-            result.stderr,
+            written["stdout"],
+            written["stderr"],
             view,
-            [f"{refusal.request}: {refusal.message}" for refusal in result.egress_refusals],
-            changes,
-            result.modified_arguments,
+            written["refusals"],
+            written["files"],
+            _masked(modified).decode(errors="replace"),
         )
     )
 
 
 def excerpt(result: CallResult) -> str:
     """The output from its first finding, or else its start, with credentials masked."""
-    found = result.findings[0] if result.findings else None
-    in_stderr = found.stream == "stderr" if found else not result.stdout
-    stream: Stream = "stderr" if in_stderr else "stdout"
-    output, start = bytearray(getattr(result, stream)), found.start if found else 0
-    for cover in credentials.find(stream, bytes(output)):
-        output[cover.start : cover.end] = b"*" * (min(cover.end, len(output)) - cover.start)
-    return output[start : start + _EXCERPT].decode(errors="replace")
+    written = streams(result)
+    output, start = next(filter(None, written.values()), b""), 0
+    if result.findings:
+        found = result.findings[0]
+        [output] = (data for stream, data in written.items() if stream == found.stream)
+        start = found.start
+    return _masked(output)[start : start + _EXCERPT].decode(errors="replace")
+
+
+def starred(data: bytes, covers: Iterable[Cover]) -> bytes:
+    """With a star for each byte that is covered, so that offsets still hold."""
+    shown = bytearray(data)
+    for _, start, end, _ in covers:
+        shown[start:end] = b"*" * (min(end, len(data)) - start)
+    return bytes(shown)
+
+
+def _masked(data: bytes) -> bytes:
+    return starred(data, credentials.find("stdout", data))
+
+
+def _files(report: FileReport) -> Iterable[str]:
+    for change in report.changes:
+        kind = ChangeKind.Name(change.kind).removeprefix("CHANGE_KIND_").lower()
+        yield f"{kind} {os.fsdecode(change.entry.path)}"
+    if report.changed > len(report.changes):
+        yield f"and {report.changed - len(report.changes)} more"
+    for skipped in report.skipped:
+        yield f"not kept {os.fsdecode(skipped.path)}: {skipped.reason}"
+
+
+def _lines(lines: Iterable[str]) -> bytes:
+    return "\n".join(map(escape, lines)).encode()

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from gatecell.calls import marks
+from gatecell.calls import marks, model_form
 from gatecell.calls import standing as stored
 from gatecell.calls.feed import Feed
 from gatecell.calls.parts import Parts
-from gatecell.framing import View
+from gatecell.framing import Stream, View
 from gatecell.gate.decision import Passed
 from gatecell.outcomes import Outcome
 from gatecell.screening import Release
@@ -22,17 +22,19 @@ _WORTH_A_THREAD = 32 * KIB
 
 async def screen(passed: Passed, result: CallResult) -> View:
     """Adds the findings to the result, and returns what a model may see of it."""
-    check, stdout, stderr = passed.tool.screen.check, result.stdout, result.stderr
-    succeeded = result.outcome == OUTCOME_OK
-    if len(stdout) + len(stderr) < _WORTH_A_THREAD:
-        screened = check(stdout, stderr)
+    check, streams = passed.tool.screen.check_all, model_form.streams(result)
+    if sum(map(len, streams.values())) < _WORTH_A_THREAD:
+        screened = check(streams)
     else:
-        screened = await asyncio.to_thread(check, stdout, stderr)
+        screened = await asyncio.to_thread(check, streams)
     result.findings.extend(
         Finding(stream=found.stream, start=found.start, end=found.end, reason=found.reason.value)
         for found in screened.findings
     )
-    if screened.fault and succeeded:
+    # The message is for a model even outside its frame, so here the covers are final.
+    if covers := [cover for cover in screened.view.covers if cover.stream == "message"]:
+        result.message = model_form.starred(streams["message"], covers).decode(errors="replace")
+    if screened.fault and result.outcome == OUTCOME_OK:
         result.outcome = WIRE_OUTCOME[Outcome.FAILED]
         result.message = f"{screened.fault} {result.message}".rstrip()
     return screened.view
@@ -48,7 +50,11 @@ class LiveOutput:
         self._flagged = False
 
     def add(self, stream: int, chunk: bytes) -> None:
-        self._release(self._screen.feed("stdout" if stream == 1 else "stderr", chunk), chunk)
+        name: Stream = "stdout" if stream == 1 else "stderr"
+        release = self._screen.feed(name, chunk)
+        if self._feed.raw and not (self._flagged or release.findings):
+            release = release._replace(findings=self._screen.unsettled(name))
+        self._release(release, chunk)
 
     def finish(self) -> None:
         for release in self._screen.finish():

@@ -7,6 +7,6 @@ the gate does the rest.
 
 from gatecell.screening.findings import Finding, Reason
 from gatecell.screening.live import LiveScreen, Release
-from gatecell.screening.screen import Screen, Screened
+from gatecell.screening.screen import Screen, Screened, compile_patterns
 
-__all__ = ["Finding", "LiveScreen", "Reason", "Release", "Screen", "Screened"]
+__all__ = ["Finding", "LiveScreen", "Reason", "Release", "Screen", "Screened", "compile_patterns"]

@@ -1,5 +1,6 @@
 """Screens output as it arrives."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,11 +29,12 @@ class LiveScreen:
     """Gives the findings of `Screen.check`, however the output is split.
 
     With `hide_flagged`, live output ends at the first finding: what has gone out cannot be taken
-    back, and the result says what may be seen of the rest.
+    back, and the result says what may be seen of the rest. `hide_stdout` is for output that can
+    be judged only as a whole.
     """
 
-    def __init__(self, *, hide_flagged: bool) -> None:
-        self._hide_flagged = hide_flagged
+    def __init__(self, *, hide_flagged: bool, hide_stdout: bool) -> None:
+        self._hide_flagged, self._hide_stdout = hide_flagged, hide_stdout
         self._hiding = False
         self._lanes: dict[Stream, _Lane] = {}
 
@@ -40,6 +42,10 @@ class LiveScreen:
         if stream not in self._lanes:
             self._lanes[stream] = _Lane(stream)
         return self._allowed(self._lanes[stream].take(chunk, last=False))
+
+    def unsettled(self, stream: Stream) -> list[Finding]:
+        """What more would be found if the stream ended here, for a reader from whom none waits."""
+        return self._lanes[stream].unsettled()
 
     def finish(self) -> list[Release]:
         """What was held back, at the end of the output."""
@@ -51,6 +57,8 @@ class LiveScreen:
         if self._hide_flagged and release.findings:
             self._hiding = True
             return release._replace(data=f"{Hidden.INSTRUCTIONS.label}\n".encode())
+        if self._hide_stdout and release.stream == "stdout":
+            return release._replace(data=b"")
         return release
 
 
@@ -73,6 +81,9 @@ class _Lane:
             self._held = data[-_UNFINISHED:]
             return Release(self._stream, findings, b"")
         return Release(self._stream, findings, self._masked(data, ready, last=last))
+
+    def unsettled(self) -> list[Finding]:
+        return copy.copy(self._detector).read(b"", self._size, last=True) if self._held else []
 
     def _masked(self, data: bytes, ready: int, *, last: bool) -> bytes:
         """`data[:ready]`, less any credential that may go on. The rest is held."""
