@@ -126,6 +126,13 @@ def test_the_first_cause_and_the_latest_are_kept():
     assert "".join(mark.reason for mark in standing.caller.marks) == "adefg"
 
 
+def test_a_reviewer_is_pointed_to_the_latest_output_of_a_tool_as_well_as_the_first():
+    standing = Standing(0)
+    news = [taint.mark(standing, Mark("a page", call)) for call in "11233"]
+    assert news == [True, False, False, False, False]
+    assert [mark.call for mark in standing.caller.marks] == ["1", "3"]
+
+
 def test_exempting_an_unknown_tool_is_a_mistake():
     with pytest.raises(ConfigError, match="did you mean 'send'"):
         compiled(taint={"exempt": ["sned"]})

@@ -27,13 +27,14 @@ def holder(standing: Standing) -> Account:
 
 
 def mark(standing: Standing, new: Mark) -> bool:
-    """Says whether that is news. The first cause is kept, and the latest others."""
+    """Says whether its reason is news. The first cause is kept, and the latest of each other."""
     marks = holder(standing).marks
-    if any(old.reason == new.reason for old in marks):
-        return False
-    marks.append(new)
-    del marks[1 : 1 - _MOST_MARKS]
-    return True
+    news = all(old.reason != new.reason for old in marks)
+    if new not in marks:
+        marks[1:] = (old for old in marks[1:] if old.reason != new.reason)
+        marks.append(new)
+        del marks[1 : 1 - _MOST_MARKS]
+    return news
 
 
 def objection(tool: CompiledTool, arguments: Mapping[str, Any], standing: Standing) -> str | None:
