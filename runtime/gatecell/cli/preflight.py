@@ -57,7 +57,7 @@ def preflight(
 ) -> None:
     """Try a live model against the config, with nothing at stake.
 
-    Nothing that needs a person runs, no request leaves the machine, and no secret is read.
+    Nothing that needs a person runs, no tool's request goes out, and no secret is read.
     """
     import structlog
 
