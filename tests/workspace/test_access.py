@@ -39,3 +39,14 @@ def test_a_view_holds_readable_paths_and_the_way_to_them():
     access = Access(Paths(read={"allow": ["*.py"], "deny": ["private"]}))
     tree = declared(["src/a.py", "src/a.txt", "docs/", "private/b.py"])
     assert sorted(access.view(tree).entries) == [b"src", b"src/a.py"]
+
+
+def test_git_is_hidden_with_any_file_of_its_folder_unless_it_is_named():
+    tree = declared(["a/.git/objects/1", "a/.env", "ab/.git/objects/1"])
+    access = Access(Paths(read={"deny": [".env"]}))
+    assert [path for path in sorted(access.view(tree).entries) if path.endswith(b".git")] == [
+        b"ab/.git"
+    ]
+    assert access.sift(tree, tree.completed({b"a": None}, 0)) == ({}, [b"a"])
+    named = Access(Paths(read={"allow": ["**", ".git"], "deny": [".env"]}))
+    assert b"a/.git/objects/1" in named.view(tree).entries

@@ -34,7 +34,7 @@ def lay(folder, files):
 
 
 def tree_of(folder, packs, pack):
-    intake = Intake(packs, pack, State(WorkspaceRow("", "")), Quota(Workspaces()))
+    intake = Intake(packs, pack, State(WorkspaceRow("", "")), Quota(Workspaces()), lambda _: None)
     for path in folder.rglob("*"):
         name, mode = os.fsencode(path.relative_to(folder)), path.lstat().st_mode
         if stat.S_ISLNK(mode):

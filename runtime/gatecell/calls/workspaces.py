@@ -58,7 +58,9 @@ async def restore(parts: Parts, who: Principal, request: pb.RestoreRequest) -> p
             )
         )
         summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_RESTORE, source=number)
-        return await _commit(parts, draft, summary, "restored", source=number, by=who.name)
+        with parts.workspaces.ledger.claiming(name[0], quota) as claim:
+            claim(draft.growth)
+            return await _commit(parts, draft, summary, "restored", source=number, by=who.name)
 
 
 async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snapshot:
@@ -71,9 +73,8 @@ async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snap
         source = await snapshot_of(parts, latest, number)
         inherited = f"{latest.row.inherited} {latest.row.pack}".strip()
         base = replace(source, row=replace(source.row, run=new, inherited=inherited))
-        draft = await asyncio.to_thread(
-            Draft.of, base, {}, _quota(parts, caller), Packs.new_number(), 0
-        )
+        quota = _quota(parts, caller)
+        draft = await asyncio.to_thread(Draft.of, base, {}, quota, Packs.new_number(), 0)
 
         def work(tx: Transaction) -> pb.Snapshot:
             require_unmoved(tx, latest)
@@ -87,7 +88,9 @@ async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snap
             summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_FORK, source=number, source_run_id=run)
             return _record(parts, tx, child, draft, summary, "forked", source=number, parent=run)
 
-        return await to_the_end(parts.store.write(work))
+        with keeper.ledger.claiming(caller, quota) as claim:
+            claim(draft.state.row.recorded)  # It shares the content, and copies the deltas.
+            return await to_the_end(parts.store.write(work))
 
 
 def _admit(parts: Parts, who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:

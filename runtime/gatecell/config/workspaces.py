@@ -28,6 +28,8 @@ class Workspaces(Section):
     """Names in one path."""
     history: Size = 16 * GIB
     """The content that one run has stored, over all its snapshots."""
+    total: Size = 64 * GIB
+    """What one caller has stored, over all its runs."""
     idle: Duration = 30 * DAY
     """How long a workspace outlasts the last use of its run."""
     preloaded: int = Field(default=8, ge=0)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from gatecell.store.tables import runs, snapshots, workspaces
 from gatecell.store.transaction import Transaction
@@ -49,6 +49,9 @@ _DROP = (
     )
 )
 _PACKS = select(workspaces.c.pack, workspaces.c.inherited).where(workspaces.c.head > 0)
+_TOTALS = select(
+    workspaces.c.caller, func.sum(workspaces.c.stored + workspaces.c.recorded)
+).group_by(workspaces.c.caller)
 _IDLE = (
     select(workspaces.c.caller, workspaces.c.run)
     .join(runs, (runs.c.caller == workspaces.c.caller) & (runs.c.id == workspaces.c.run))
@@ -103,6 +106,11 @@ def forget(tx: Transaction, caller: str, run: str) -> None:
 def idle(tx: Transaction, since: float) -> list[tuple[str, str]]:
     """Caller and run of some workspaces whose runs were last used before `since`."""
     return [(caller, run) for caller, run in tx.all(_IDLE, since=since)]
+
+
+def totals(tx: Transaction) -> dict[str, int]:
+    """The bytes of content and deltas that each caller stores."""
+    return {caller: int(size) for caller, size in tx.all(_TOTALS)}
 
 
 def packs_in_use(tx: Transaction) -> set[int]:

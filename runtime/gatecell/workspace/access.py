@@ -7,6 +7,7 @@ from gatecell.globs import Globs
 from gatecell.workspace.tree import Delta, Tree, parents
 
 _ALL = PathSet()
+_GIT = b".git"
 
 
 class Access:
@@ -21,7 +22,8 @@ class Access:
 
     def view(self, tree: Tree) -> Tree:
         """What may enter a cell: the readable paths, and the folders that lead to them."""
-        seen = {path: entry for path, entry in tree.entries.items() if self.readable(path)}
+        readable = self._readable_in(tree)
+        seen = {path: entry for path, entry in tree.entries.items() if readable(path)}
         for path in list(seen):
             for parent in parents(path):
                 if parent in seen:
@@ -33,8 +35,8 @@ class Access:
         """Splits a complete delta into one that is allowed, and the paths that are rejected."""
         if self.paths.read == self.paths.write == _ALL:
             return delta, []
-        held = tree.entries
-        barred = {path for path in delta if not self.writable(path)}
+        held, readable = tree.entries, self._readable_in(tree)
+        barred = {path for path in delta if not (readable(path) and self._writable(path))}
         # A folder cannot go while something in it stays.
         barred |= {
             parent
@@ -52,10 +54,24 @@ class Access:
         def matters(path: bytes) -> bool:
             old, new = held.get(path), delta[path]
             if new is None:
-                return self.readable(path)  # The caller must not learn of the others.
-            return old is None or old.substance != new.substance or not self.readable(path)
+                return readable(path)  # The caller must not learn of the others.
+            return old is None or old.substance != new.substance or not readable(path)
 
         return kept, sorted(filter(matters, barred - kept.keys()))
+
+    def _readable_in(self, tree: Tree) -> Callable[[bytes], bool]:
+        """Git keeps copies of the files around it, so it is hidden together with any of them."""
+        if not self.hides or _GIT.decode() in self.paths.read.allow:
+            return self.readable
+        entries = tree.entries
+        tops = [p.removesuffix(_GIT) for p in entries if p == _GIT or p.endswith(b"/" + _GIT)]
+        hidden = [
+            path
+            for path in (entries if tops else ())
+            if not (self.readable(path) or entries[path].is_folder or _GIT in path.split(b"/"))
+        ]
+        gits = tuple(top + _GIT + b"/" for top in tops if any(p.startswith(top) for p in hidden))
+        return lambda path: not (path + b"/").startswith(gits) and self.readable(path)
 
 
 def _matcher(paths: PathSet) -> Callable[[bytes], bool]:

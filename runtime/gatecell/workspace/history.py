@@ -67,6 +67,10 @@ class Draft:
         blobs = base.blobs | {entry.digest: entry for entry in delta.values() if entry}
         return cls(base, State(row, tree, blobs), len(delta), encoded)
 
+    @property
+    def growth(self) -> int:
+        return self.state.row.stored - self.base.row.stored + len(self.delta)
+
 
 class History:
     def __init__(self, store: Store) -> None:

@@ -4,8 +4,10 @@ import hashlib
 from collections import deque
 
 from gatecell.errors import BadRequest
+from gatecell.units import MIB
 from gatecell.workspace import deltas
 from gatecell.workspace.history import Draft, State
+from gatecell.workspace.ledger import Claim
 from gatecell.workspace.packs import Packs
 from gatecell.workspace.paths import require_path, require_target
 from gatecell.workspace.quotas import Quota
@@ -15,10 +17,11 @@ from gatecell.workspace.tree import LINK, Delta, Entry, shown
 class Intake:
     """Blocks. Entries come ahead of their content, so a quota stops a file before it is read."""
 
-    def __init__(self, packs: Packs, pack: int, base: State, quota: Quota) -> None:
+    def __init__(self, packs: Packs, pack: int, base: State, quota: Quota, claim: Claim) -> None:
         self.received: Delta = {}
         self._base, self._quota, self._pack = base, quota, pack
         self._appender = packs.appending(pack, base.row.stored)
+        self._claim, self._claimed, self._drafted = claim, 0, False
         self._blobs: dict[bytes, Entry] = {}
         self._awaited: deque[tuple[bytes, Entry]] = deque()
         self._hash, self._start = hashlib.sha256(), base.row.stored
@@ -56,6 +59,9 @@ class Intake:
             piece, rest = rest[:missing], rest[missing:]
             self._hash.update(piece)
             self._appender.write(piece)
+            if (added := self._appender.length - self._base.row.stored) > self._claimed + MIB:
+                self._claim(added)
+                self._claimed = added
             if len(piece) < missing:
                 return
             self._store(*self._awaited.popleft())
@@ -69,12 +75,16 @@ class Intake:
     def draft(self, delta: Delta) -> Draft:
         """Makes the content durable. `delta` is complete, and made from what was `received`."""
         draft = Draft.of(self._base, delta, self._quota, self._pack, self._appender.length)
+        self._claim(draft.growth)
         self._appender.sync()
+        self._drafted = True
         return draft
 
     def close(self) -> None:
         """Drops the content unless a draft was made."""
         self._appender.abandon()
+        if not self._drafted:
+            self._claim(0)
 
     def _store(self, path: bytes, entry: Entry) -> None:
         digest = self._hash.digest()

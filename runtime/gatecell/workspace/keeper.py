@@ -11,6 +11,7 @@ from gatecell.store.database import Store
 from gatecell.store.transaction import Transaction
 from gatecell.workspace.history import History, State
 from gatecell.workspace.intake import Intake
+from gatecell.workspace.ledger import Ledger
 from gatecell.workspace.packs import FOLDER, Packs
 from gatecell.workspace.quotas import Quota
 from gatecell.workspace.turns import Turn, Turns, to_the_end
@@ -22,6 +23,7 @@ class Keeper:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.history = History(store)
+        self.ledger = Ledger(store)
         self.packs = Packs(store.folder / FOLDER)
         self.turns = Turns()
 
@@ -29,13 +31,14 @@ class Keeper:
     async def intake(self, turn: Turn, base: State, quota: Quota) -> AsyncIterator[Intake]:
         """The turn must be held until the intake's draft is committed or given up."""
         turn.pack = base.row.pack or Packs.new_number()
-        intake = Intake(self.packs, turn.pack, base, quota)
-        try:
-            yield intake
-        except BaseException:
-            await to_the_end(asyncio.to_thread(intake.close))
-            raise
-        intake.close()
+        with self.ledger.claiming(base.row.caller, quota) as claim:
+            intake = Intake(self.packs, turn.pack, base, quota, claim)
+            try:
+                yield intake
+            except BaseException:
+                await to_the_end(asyncio.to_thread(intake.close))
+                raise
+            intake.close()
 
     async def collect(self, idle: float) -> None:
         """Drops the workspaces of idle runs, and removes the packs that nothing names."""
@@ -54,6 +57,7 @@ class Keeper:
             more = bool(due(tx))
         while more:
             more = await self._store.write(expire_one)
+        self.ledger.recount()
         # Listed first: a pack that exists, and is then neither named nor in use, never will be.
         present = await asyncio.to_thread(self.packs.present)
         with self._store.reading() as tx:

@@ -4,10 +4,11 @@ Only the run whose turn it is writes to its pack, and only past the length that 
 record. What a snapshot names is never written again. Everything here blocks.
 """
 
+import errno
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import structlog
@@ -20,6 +21,8 @@ _log = structlog.get_logger()
 FOLDER = "workspaces"
 """In the state folder."""
 CHUNK = 512 * KIB
+_LEFT_FREE = 256 * MIB
+"""Or a tenth of a small disk. The database shares it, and no call can end without that."""
 
 
 class Packs:
@@ -35,22 +38,12 @@ class Packs:
 
     def read(self, entry: Entry) -> Iterator[bytes]:
         """A file's content, in chunks."""
-        if not entry.size:
-            return
-        try:
-            fd = os.open(self._path(entry.pack), os.O_RDONLY)
-            try:
-                at, end = entry.offset, entry.offset + entry.size
-                while at < end:
-                    if not (chunk := os.pread(fd, min(CHUNK, end - at), at)):
-                        raise OSError("the pack is shorter than its record says")
-                    at += len(chunk)
-                    yield chunk
-            finally:
-                os.close(fd)
-        except OSError as error:
-            _log.error("a pack cannot be read", pack=self._path(entry.pack), cause=str(error))
-            raise GatecellError("The content of a file is gone from the server's disk.") from None
+        with closing(self.reader()) as reader:
+            yield from reader.read(entry)
+
+    def reader(self) -> "Reader":
+        """For many files. It must be closed."""
+        return Reader(self._path)
 
     def present(self) -> set[int]:
         return {int(path.stem, 16) for path in self._folder.glob("[0-9a-f]" * 16 + ".pack")}
@@ -61,6 +54,47 @@ class Packs:
 
     def _path(self, pack: int) -> str:
         return f"{self._folder}/{pack:016x}.pack"
+
+
+class Reader:
+    """Files that were stored together are mostly read together, so one read serves many.
+
+    What it reads ahead may not be committed yet, so it serves snapshots that are older than itself.
+    """
+
+    def __init__(self, path_of: Callable[[int], str]) -> None:
+        self._path_of = path_of
+        self._pack, self._fd = 0, -1
+        self._start, self._ahead = 0, b""
+
+    def read(self, entry: Entry) -> Iterator[bytes]:
+        at, end = entry.offset, entry.offset + entry.size
+        while at < end:
+            if entry.pack != self._pack or not 0 <= at - self._start < len(self._ahead):
+                self._fetch(entry.pack, at, end - at)
+            chunk = self._ahead[at - self._start : end - self._start]
+            at += len(chunk)
+            yield chunk
+
+    def close(self) -> None:
+        if self._pack:
+            os.close(self._fd)
+        self._pack = 0
+
+    def _fetch(self, pack: int, at: int, wanted: int) -> None:
+        follows = pack == self._pack and at == self._start + len(self._ahead)
+        # Doubling keeps the waste small where the files are scattered.
+        size = min(CHUNK, max(wanted, 2 * len(self._ahead) * follows))
+        try:
+            if pack != self._pack:
+                self.close()
+                self._fd, self._pack = os.open(self._path_of(pack), os.O_RDONLY), pack
+            self._start, self._ahead = at, os.pread(self._fd, size, at)
+            if not self._ahead:
+                raise OSError("the pack is shorter than its record says")
+        except OSError as error:
+            _log.error("a pack cannot be read", pack=self._path_of(pack), cause=str(error))
+            raise GatecellError("The content of a file is gone from the server's disk.") from None
 
 
 class Appender:
@@ -110,6 +144,10 @@ class Appender:
             if self._fd is None:
                 self._path.parent.mkdir(mode=0o700, exist_ok=True)
                 self._fd = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
+            disk = os.fstatvfs(self._fd)
+            spared = min(_LEFT_FREE, disk.f_blocks * disk.f_frsize // 10)
+            if spared and disk.f_bavail * disk.f_frsize - len(self._buffer) < spared:
+                raise OSError(errno.ENOSPC, "its disk is nearly full")
             while self._buffer:
                 written = os.pwrite(self._fd, self._buffer, self._flushed)
                 self._flushed += written

@@ -63,6 +63,13 @@ class Quota:
                 f" it has {format_size(limits.memory)} ({key}.memory)."
             )
 
+    def require_total(self, size: int) -> None:
+        if size > (most := self.settings.total):
+            raise OverQuota(
+                f"A caller may store {format_size(most)} over all its runs (workspaces.total)."
+                " Room comes back as idle workspaces expire (workspaces.idle)."
+            )
+
     def require_history(self, stored: int, recorded: int) -> None:
         """`recorded` is the size of the deltas, all of which are read back after a restart."""
         if stored > (most := self.settings.history):

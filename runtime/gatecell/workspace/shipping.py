@@ -1,27 +1,29 @@
 """The records that take a cell from the files that it holds to those that it should. It blocks."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from gatecell.guest.records import GONE, record
 from gatecell.workspace.inputs import Inputs
-from gatecell.workspace.packs import CHUNK, Packs
+from gatecell.workspace.packs import CHUNK, Packs, Reader
 from gatecell.workspace.tree import Entry, Tree, parents
 
 
 def pieces(packs: Packs, held: Tree, wanted: Tree, inputs: Inputs) -> Iterator[bytes]:
     pending: list[bytes] = []
     size = 0
-    for part in _records(packs, held, wanted, inputs):
-        pending.append(part)
-        size += len(part)
-        if size >= CHUNK:
-            yield b"".join(pending)
-            pending, size = [], 0
+    with closing(packs.reader()) as reader:
+        for part in _records(reader, held, wanted, inputs):
+            pending.append(part)
+            size += len(part)
+            if size >= CHUNK:
+                yield b"".join(pending)
+                pending, size = [], 0
     if pending:
         yield b"".join(pending)
 
 
-def _records(packs: Packs, held: Tree, wanted: Tree, inputs: Inputs) -> Iterator[bytes]:
+def _records(reader: Reader, held: Tree, wanted: Tree, inputs: Inputs) -> Iterator[bytes]:
     delta, old = held.towards(wanted), held.entries
     if old:
         # A file's names are written together, since one that stays may be out of reach.
@@ -42,15 +44,14 @@ def _records(packs: Packs, held: Tree, wanted: Tree, inputs: Inputs) -> Iterator
             yield record(path, entry.mode, entry.mtime, 0, first[entry])
         else:
             yield record(path, entry.mode, entry.mtime, entry.size)
-            yield from _content(packs, inputs, path, entry)
+            yield from _content(reader, inputs, path, entry)
 
 
 def _has_other_names(entry: Entry) -> bool:
     return bool(entry.target) and entry.is_file
 
 
-def _content(packs: Packs, inputs: Inputs, path: bytes, entry: Entry) -> Iterator[bytes]:
+def _content(reader: Reader, inputs: Inputs, path: bytes, entry: Entry) -> Iterator[bytes]:
     if (content := inputs.files.get(path)) is None:
-        yield from packs.read(entry)
-    else:
-        yield from (content[at : at + CHUNK] for at in range(0, len(content), CHUNK))
+        return reader.read(entry)
+    return (content[at : at + CHUNK] for at in range(0, len(content), CHUNK))

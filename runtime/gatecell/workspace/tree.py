@@ -118,7 +118,9 @@ class Tree:
         for root in roots:
             if root not in self.entries:
                 raise NotFound(f"The snapshot holds no {shown(root)}.")
-        return [(path, self.entries[path]) for path in within(self.entries, roots)]
+        only_files = roots and not any(self.entries[root].is_folder for root in roots)
+        paths = sorted(set(roots)) if only_files else within(self.entries, roots)
+        return [(path, self.entries[path]) for path in paths]
 
     def _empties(self, path: bytes, new: Entry | None) -> bool:
         old = self.entries.get(path)
