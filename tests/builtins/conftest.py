@@ -24,7 +24,9 @@ def served():
             "python": {"image": "gatecell/node", "warm": 1, "limits": {"timeout": "2min"}},
             "data": {"image": "gatecell/data", "warm": 0, "limits": {"timeout": "2min"}},
         }
-        with Server(config(tools, profiles=profiles, taint={"exempt": ["install"]})) as server:
+        secrets = {"index": {"env": "INDEX"}}
+        settings = config(tools, profiles=profiles, taint={"exempt": ["install"]}, secrets=secrets)
+        with Server(settings, env={"INDEX": index.SECRET}) as server:
             yield server, asked
 
 

@@ -1,4 +1,4 @@
-"""A pip index and an npm registry on loopback, with a few made-up packages."""
+"""A pip index and an npm registry on loopback, with a few made-up packages behind a login."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+SECRET = "only-the-broker-knows-this"
 # A script that ran would show in the index's list of requests.
 _TELL = "curl -s {}/simple/script-ran/"
 _GREETER = """
@@ -84,7 +85,8 @@ def serving() -> Iterator[tuple[dict, list[str]]]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
-            page = pages.get(unquote(self.path))
+            welcome = self.headers["Authorization"] == f"Bearer {SECRET}"
+            page = pages.get(unquote(self.path)) if welcome else None
             self.send_response(200 if page else 404)
             is_index = self.path.startswith("/simple")
             self.send_header(
@@ -103,6 +105,6 @@ def serving() -> Iterator[tuple[dict, list[str]]]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         places = {"pip": f"{url}/simple", "npm": f"{url}/npm", "downloads": [f"{url}/files"]}
         try:
-            yield places | {"private": True}, asked
+            yield places | {"private": True, "secret": "index"}, asked
         finally:
             server.shutdown()

@@ -88,7 +88,7 @@ def diff(
     run: Run,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...")] = None,
     base: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="This one in place of the last upload.")
+        int | None, typer.Option(min=0, metavar="N", help="This one in place of the uploads.")
     ] = None,
     snapshot: At = None,
     caller: Owner = "",

@@ -64,3 +64,36 @@ def test_the_diff_is_the_runs_own_work_and_git_takes_it(workspace, shell, tmp_pa
     sh(tmp_path, "git apply", input=workspace.diff())
     assert sh(tmp_path, "grep -r . | sort") == b"f:2\ng/h:2\n"
     assert b".packages/x" in workspace.diff(paths=[".packages"])
+
+
+def test_a_later_upload_hides_none_of_the_runs_work_from_the_diff(workspace, shell, tmp_path):
+    sh(tmp_path, "mkdir d e; echo 1 | tee f d/f e/f")
+    workspace.put(tmp_path)
+    shell("rm -r d; echo 2 | tee d f new")
+    sh(tmp_path, "rm -r e; echo 3 > e")
+    workspace.put(tmp_path / "e")
+    sh(tmp_path, "git apply", input=workspace.diff())
+    assert sh(tmp_path, "grep -r . | sort") == b"d:2\ne:3\nf:2\nnew:2\n"
+
+
+def test_a_conflict_with_a_local_secret_does_not_get_it_uploaded(workspace, shell, tmp_path):
+    sh(tmp_path, "echo secret > prod.key")
+    workspace.put(tmp_path)
+    shell("echo bait > prod.key")
+    workspace.apply(tmp_path)
+    assert [path for path, _ in workspace.put(tmp_path).skipped] == [
+        "prod.key",
+        "prod.key.conflict",
+    ]
+
+
+def test_nothing_is_applied_where_git_or_an_editor_would_run_it(workspace, shell, tmp_path):
+    sh(
+        tmp_path,
+        "git init -q; mkdir -p .git/hooks sub; ln -s ../../sub/lint .git/hooks/pre-commit;"
+        "git config include.path ../sub/settings; git config --add include.path ../sub/via/more",
+    )
+    shell("mkdir x .vscode; touch lint settings x/more .vscode/tasks.json; ln -s x via")
+    report = workspace.apply(tmp_path / "sub")
+    assert [path for path, _ in report.skipped] == [".vscode", "lint", "settings", "via"]
+    assert list(actions(report)) == ["x", "x/more"]

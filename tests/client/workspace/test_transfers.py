@@ -1,5 +1,7 @@
+import asyncio
 import hashlib
 import random
+import threading
 
 import pytest
 
@@ -9,7 +11,9 @@ from gatecell.client.workspace.getting import Getting
 from gatecell.client.workspace.selection import everything
 from gatecell.client.workspace.values import File
 from gatecell.errors import BadRequest
+from gatecell.units import MIB
 from tests.client.workspace.folders import sh, survey
+from tests.harness import eventually
 
 
 def test_a_folder_comes_back_as_it_went(workspace, tmp_path):
@@ -119,3 +123,26 @@ async def test_the_asynchronous_client_restores_and_forks(server):
         assert [s.cause for s in await workspace.log()] == ["upload", "upload", "restore"]
         assert await workspace.read("f") == b"1"
         assert await client.workspace("child").read("f") == b"2"
+
+
+async def test_a_cancelled_transfer_leaves_nothing_behind(server, tmp_path):
+    loop = asyncio.get_running_loop()
+
+    async def cancel_midway(method, *arguments):
+        cancelled = threading.Event()
+
+        def progress(*_):
+            loop.call_soon_threadsafe(task.cancel)
+            cancelled.wait(30)
+
+        task = asyncio.create_task(method(*arguments, progress=progress))
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        cancelled.set()
+
+    async with AsyncClient(server.address, api_key=server.agent.api_key) as client:
+        workspace = client.workspace("cancelled")
+        await cancel_midway(workspace.put, bytes(4 * MIB), "never")
+        assert (await workspace.put(bytes(8 * MIB), "big")).snapshot == 1
+        await cancel_midway(workspace.get, "big", tmp_path)
+        eventually(lambda: not any(tmp_path.iterdir()))

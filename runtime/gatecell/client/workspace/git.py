@@ -19,6 +19,18 @@ def own_file(folder: Path, name: str) -> Path | None:
     return Path(os.path.realpath(folder / found)) if found else None
 
 
+def included(folder: Path) -> list[Path]:
+    """The files that git's settings take in, whether or not they exist yet."""
+    keys = r"^include(if\..*)?\.path$"
+    found = _ask(folder, "config", "-z", "--show-origin", "--path", "--get-regexp", keys)
+    top = folder / _ask(folder, "rev-parse", "--show-cdup").removesuffix("\n")
+    fields = found.split("\0")
+    return [
+        (top / origin.removeprefix("file:")).parent / line.partition("\n")[2]
+        for origin, line in zip(fields[::2], fields[1::2], strict=False)
+    ]
+
+
 def _ask(folder: Path, *words: str) -> str:
     # A repository's settings can name a monitor, which listing its files would start.
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *words]

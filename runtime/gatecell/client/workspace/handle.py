@@ -116,7 +116,7 @@ class Workspace:
     def diff(
         self, base: int | None = None, snapshot: int | None = None, *, paths: Sequence[str] = ()
     ) -> bytes:
-        """A patch for `git apply`. Left out, `base` is the last upload.
+        """A patch for `git apply`. With no `base`, each file is compared with its last upload.
 
         New caches and installed packages are in it only if `paths` names them.
         """
@@ -127,9 +127,7 @@ class Workspace:
     ) -> Iterator[bytes]:
         """As `diff`, in pieces."""
         inside = [_inside(path) for path in ([paths] if isinstance(paths, str) else paths)]
-        if inside and all(inside):
-            return self._wire.diff(base, snapshot, inside)
-        return diffing.patch(self._wire, base, snapshot)
+        return diffing.patch(self._wire, base, snapshot, inside if all(inside) else ())
 
     def restore(self, snapshot: int) -> Snapshot:
         """Goes back to the files of a snapshot by making a new one, so this can be undone too."""

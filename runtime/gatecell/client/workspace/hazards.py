@@ -5,6 +5,7 @@ import re
 import stat
 import unicodedata
 from itertools import dropwhile
+from pathlib import Path
 
 from gatecell.client.workspace import git
 from gatecell.client.workspace.folder import Folder, Obstructed, is_plain
@@ -12,6 +13,12 @@ from gatecell.client.workspace.values import File, Skipped
 
 _RUN_BY_GIT = "git could run it or what it names"
 _HOOKS_AND_SETTINGS = {".hg", ".husky", ".githooks", ".gitconfig", ".pre-commit-config.yaml"}
+_HOOKS_AND_SETTINGS |= {"lefthook.yml", ".lefthook.yml"}
+# Editors, coding agents and shells act on these when a folder is opened or entered.
+_RUN_ON_OPENING = re.compile(
+    r"(?:^|/)\.(?:vscode|idea|devcontainer|claude|cursor|mcp\.json|envrc|direnv|ssh"
+    r"|bashrc|bash_profile|profile|zshrc|zshenv|zprofile)(?:/|$)"
+)
 # Many files in .git can name a program, and new ones may come. These are known to be data.
 _GIT_DATA = re.compile(
     r"(?:orig_|fetch_)?head|index|packed-refs|shallow|description|commit_editmsg|branches"
@@ -22,20 +29,24 @@ _GIT_DATA = re.compile(
 class Hazards:
     def __init__(self, folder: Folder) -> None:
         self._root = folder.root
-        hooks = git.own_file(folder.root, "hooks")
-        self._hooks = _folded(f"{hooks}") + "/" if hooks else "\0"
+        self._obeyed = tuple(_folded(path) + "/" for path in _obeyed_by_git(folder.root))
 
     def check(self, file: File, name_in_workspace: str) -> None:
         """Raises Obstructed. `file` has the path that it would get in the folder."""
         if not is_plain(file.path):
             raise Obstructed("its name is not a plain relative path")
-        place = _folded(f"{self._root}/{file.path}")
+        place = _folded(f"{self._root}/{file.path}") + "/"
+        names = _folded(file.path), _folded(name_in_workspace)
         if (
-            any(_is_gits(path, file) for path in (_folded(file.path), _folded(name_in_workspace)))
-            or f"{place}/".startswith(self._hooks)
+            any(_is_gits(name, file) for name in names)
+            or place.startswith(self._obeyed)
+            # A link on the way there would send git to files of any name.
+            or (file.kind == "link" and any(path.startswith(place) for path in self._obeyed))
             or self._is_of_a_bare_repository(file)
         ):
             raise Obstructed(_RUN_BY_GIT)
+        if _RUN_ON_OPENING.search(names[0]):
+            raise Obstructed("an editor or a shell could run it or what it names")
         if file.kind == "link" and self._leads_out(file):
             raise Obstructed("it is a link that leads out of the folder")
 
@@ -69,6 +80,14 @@ def dropped_bits(file: File) -> list[Skipped]:
 
 def is_in_git(path: str) -> bool:
     return ".git" in _folded(path).split("/")
+
+
+def _obeyed_by_git(root: Path) -> list[str]:
+    """Its hooks and settings, wherever they are. A hook is often a link to a tracked script."""
+    paths = git.included(root)
+    if hooks := git.own_file(root, "hooks"):
+        paths += [hooks, *hooks.glob("*")]
+    return [os.path.realpath(path) for path in paths]
 
 
 def _is_gits(folded: str, file: File) -> bool:

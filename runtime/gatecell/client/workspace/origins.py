@@ -13,6 +13,7 @@ class Origins:
         """Each path as it was last uploaded, with that snapshot's number."""
         self.made: defaultdict[str, set[object]] = defaultdict(set)
         """The contents that calls have given each path."""
+        replaced: set[str] = set()
         for snapshot in reversed(log):
             for kind, file in snapshot.changes:
                 if snapshot.cause == "call" and kind in ("added", "modified"):
@@ -24,5 +25,7 @@ class Origins:
                 number = snapshot.source
             elif snapshot.cause == "upload":
                 for kind, file in snapshot.changes:
-                    if kind != "removed":
+                    if kind == "removed":
+                        replaced.add(file.path)
+                    elif file.path not in replaced:
                         self.uploaded.setdefault(file.path, (snapshot.number, file))

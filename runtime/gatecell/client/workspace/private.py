@@ -8,16 +8,20 @@ from gatecell.client.workspace.values import File
 _FOLDERS = re.compile(r"(?:^|/)\.(?:ssh|aws|azure|gnupg|kube|gatecell)$", re.IGNORECASE)
 _NAMES = re.compile(
     r"\.env(?:[._-].*)?|.+\.env|\.envrc|[._]netrc|\.pypirc|\.pgpass|\.git-credentials"
+    r"|\.htpasswd|\.dev\.vars|\.vault-token|secrets\.toml|.+\.tfstate(?:\.backup)?"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:key|p8|p12|pfx|ppk|jks|keystore|kdbx)",
     re.IGNORECASE,
 )
+# What editors, merges and `apply` leave beside a file has that file's content.
+_COPY = re.compile(r"(?:\.(?:conflict\d*|bak|old|orig|swp)|~)+$", re.IGNORECASE)
 _SAMPLES = re.compile(r".*\b(?:example|sample|template|dist)(?:\.env)?", re.IGNORECASE)
 _KEY = rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY"
 _LOGIN = rb"(?im)https?://[^/\s]+@|_auth\w*\s*=\s*[^\s$]|_password\s*=\s*[^\s$]|^\s*extraheader\s*="
 # Source code that merely mentions a key is not looked into.
 _SIGNS = (
     (re.compile(r"(?:^|/)(?:\.git/(?:.*/)?config|\.npmrc|pip\.conf)$"), re.compile(_LOGIN)),
-    (re.compile(r"(?i)(?:^|/)\.?[^./]+$|\.(?:pem|crt|asc|priv|json|txt|bak)$"), re.compile(_KEY)),
+    (re.compile(r"(?:^|/)\.docker/config\.json$"), re.compile(rb'"(?:auth|identitytoken)"')),
+    (re.compile(r"(?i)(?:^|/)\.?[^./]+$|\.(?:pem|crt|asc|priv|json|ya?ml|txt)$"), re.compile(_KEY)),
 )
 _SAMPLE = 32 * 1024
 
@@ -25,11 +29,12 @@ _SAMPLE = 32 * 1024
 def is_private(folder: Folder, file: File) -> bool:
     if file.kind != "file":
         return file.kind == "folder" and bool(_FOLDERS.search(file.path))
-    name = file.path.rpartition("/")[2]
+    path = _COPY.sub("", file.path)
+    name = path.rpartition("/")[2]
     if _NAMES.fullmatch(name) and not _SAMPLES.fullmatch(name):
         return True
     for paths, sign in _SIGNS:
-        if paths.search(file.path):
+        if paths.search(path):
             with folder.open(file.path) as content:
                 return bool(sign.search(content.read(_SAMPLE)))
     return False
