@@ -7,7 +7,7 @@ from gatecell.display import escape
 from gatecell.framing import Cover, Report, Stream, View, frame
 from gatecell.screening import credentials
 from gatecell.store.calls import CallRow
-from gatecell.v1.calls_pb2 import CallResult
+from gatecell.v1.calls_pb2 import LIMIT_DISK, CallResult
 from gatecell.v1.enums import OUTCOME
 from gatecell.v1.files_pb2 import ChangeKind, FileReport
 
@@ -15,13 +15,14 @@ _EXCERPT = 400
 
 
 def streams(result: CallResult) -> dict[Stream, bytes]:
-    """All that a model gets in which a tool had a say. A message may quote a file's name."""
+    """All that a model gets in which a tool had a say."""
+    message_may_name_files = result.limit == LIMIT_DISK or result.files.skipped
     return {
         "stdout": result.stdout,
         "stderr": result.stderr,
         "refusals": _lines(f"{one.request}: {one.message}" for one in result.egress_refusals),
         "files": _lines(_files(result.files)),
-        "message": result.message.encode(),
+        "message": result.message.encode() if message_may_name_files else b"",
     }
 
 
