@@ -104,7 +104,7 @@ async def test_a_callers_runs_share_one_bound_until_they_expire(store):
 
 
 async def test_files_leave_the_last_of_the_disk_to_the_database(store, monkeypatch):
-    keeper, blocks = Keeper(store), (MIB, MIB, 100, 11, 11)
+    keeper, blocks = Keeper(store), (MIB, MIB, 1000, 257, 257)
     monkeypatch.setattr(os, "fstatvfs", lambda _: os.statvfs_result((*blocks, 0, 0, 0, 0, 255)))
     async with keeper.turns.join("agent", "r") as turn:
         await drafted(keeper, turn, bytes(MIB))

@@ -22,7 +22,7 @@ FOLDER = "workspaces"
 """In the state folder."""
 CHUNK = 512 * KIB
 _LEFT_FREE = 256 * MIB
-"""Or a tenth of a small disk. The database shares it, and no call can end without that."""
+"""The database shares the disk. This is well above the level at which all calls are turned away."""
 
 
 class Packs:
@@ -145,8 +145,7 @@ class Appender:
                 self._path.parent.mkdir(mode=0o700, exist_ok=True)
                 self._fd = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
             disk = os.fstatvfs(self._fd)
-            spared = min(_LEFT_FREE, disk.f_blocks * disk.f_frsize // 10)
-            if spared and disk.f_bavail * disk.f_frsize - len(self._buffer) < spared:
+            if disk.f_bavail * disk.f_frsize - len(self._buffer) < _LEFT_FREE:
                 raise OSError(errno.ENOSPC, "its disk is nearly full")
             while self._buffer:
                 written = os.pwrite(self._fd, self._buffer, self._flushed)
