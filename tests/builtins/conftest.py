@@ -4,11 +4,13 @@ from tests.builtins import index
 from tests.harness import Server, config
 
 FILE_TOOLS = ("read_file", "write_file", "edit_file", "list_files", "search_files")
+TOKEN = "only-the-broker-knows-this"
 
 
 @pytest.fixture(scope="package")
 def served():
-    with index.serving() as (packages, asked):
+    with index.serving(TOKEN) as (packages, asked):
+        packages["secret"] = "index"
         tools = {name: {"builtin": name, "tier": "write"} for name in FILE_TOOLS}
         install = {"builtin": "install_packages", "tier": "write", "unattended": True}
         probe = "import importlib.util as u; print(u.find_spec('words'))"
@@ -26,7 +28,7 @@ def served():
         }
         secrets = {"index": {"env": "INDEX"}}
         settings = config(tools, profiles=profiles, taint={"exempt": ["install"]}, secrets=secrets)
-        with Server(settings, env={"INDEX": index.SECRET}) as server:
+        with Server(settings, env={"INDEX": TOKEN}) as server:
             yield server, asked
 
 

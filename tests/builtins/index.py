@@ -1,4 +1,4 @@
-"""A pip index and an npm registry on loopback, with a few made-up packages behind a login."""
+"""A pip index and an npm registry on loopback, with a few made-up packages."""
 
 import io
 import json
@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-SECRET = "only-the-broker-knows-this"
 # A script that ran would show in the index's list of requests.
 _TELL = "curl -s {}/simple/script-ran/"
 _GREETER = """
@@ -78,14 +77,14 @@ def _pages(url: str) -> dict[str, bytes]:
 
 
 @contextmanager
-def serving() -> Iterator[tuple[dict, list[str]]]:
+def serving(token: str = "") -> Iterator[tuple[dict, list[str]]]:
     """The `packages:` setting for it, and the paths that it has been asked for."""
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
-            welcome = self.headers["Authorization"] == f"Bearer {SECRET}"
+            welcome = not token or self.headers["Authorization"] == f"Bearer {token}"
             page = pages.get(unquote(self.path)) if welcome else None
             self.send_response(200 if page else 404)
             is_index = self.path.startswith("/simple")
@@ -105,6 +104,6 @@ def serving() -> Iterator[tuple[dict, list[str]]]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         places = {"pip": f"{url}/simple", "npm": f"{url}/npm", "downloads": [f"{url}/files"]}
         try:
-            yield places | {"private": True, "secret": "index"}, asked
+            yield places | {"private": True}, asked
         finally:
             server.shutdown()
