@@ -10,6 +10,8 @@ from gatecell.gate.decision import Request
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Guardrail
 from gatecell.gate.state import Mark, RunState, Standing
+from gatecell.v1.files_pb2 import InputFile
+from gatecell.workspace.inputs import Inputs
 from tests.harness import ECHO, config
 
 OUT = {"egress": ["https://api.example.com/**"]}
@@ -99,6 +101,13 @@ def test_unattended_code_and_files_need_a_person_whatever_the_arguments(tool, ar
 )
 def test_inside_work_and_exempt_tools_go_on(tool, arguments):
     assert decide(tool, arguments).ask is None
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_input_files_hold_up_their_own_call_unless_they_are_vouched_for(trusted):
+    inputs = Inputs.read([InputFile(path=b"a", content=b"text", trusted=trusted)])
+    decision = POLICY.decide(Request("agent", "with_files", "", inputs=inputs), Standing(0))
+    assert (decision.ask is None) == trusted
 
 
 def test_calls_with_no_run_share_their_callers_mark():

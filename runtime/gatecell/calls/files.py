@@ -19,7 +19,6 @@ from gatecell.v1.enums import WIRE_LIMIT, WIRE_OUTCOME
 from gatecell.workspace import reports
 from gatecell.workspace.harvest import NOT_WRITABLE, Harvest
 from gatecell.workspace.quotas import Quota
-from gatecell.workspace.tree import shown
 
 _log = structlog.get_logger()
 UNCHANGED = "The workspace is as it was before this call."
@@ -118,9 +117,8 @@ async def _keep(
             await asyncio.to_thread(harvest.feed, piece)
         await asyncio.to_thread(conclude)
     if rejected := harvest.rejected:
-        more = f" and {len(rejected) - 3} more" if rejected[3:] else ""
-        paths = ", ".join(map(shown, rejected[:3])) + more
-        _add(result, f"Changes to {paths} were rejected: {NOT_WRITABLE}.")
+        # The tool chose their names, so they are listed as skipped and not among our own words.
+        _add(result, f"Changes to {len(rejected)} of the paths were rejected: {NOT_WRITABLE}.")
 
 
 async def _return_artifacts(first: bytes, rest: AsyncIterator[bytes], result: CallResult) -> None:

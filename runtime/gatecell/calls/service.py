@@ -27,6 +27,7 @@ from gatecell.credentials.tokens import Issuer
 from gatecell.egress.broker import Broker
 from gatecell.errors import GatecellError
 from gatecell.gate.policy import Policy
+from gatecell.screening import compile_patterns
 from gatecell.store import approvals
 from gatecell.store.audit import chain
 from gatecell.store.database import Store, StoreError
@@ -69,6 +70,7 @@ class Service:
             )
             stack.push_async_callback(pool.close)
             broker = _broker(config, state, own_ports)
+            compile_patterns()
             await pool.start(progress)
             parts = Parts(store, pool, Issuer(state, f"gatecell:{store.server}"), policy, broker)
             stack.callback(lambda: parts.broker.close())

@@ -100,7 +100,7 @@ class Policy:
         else:
             time_set_by = ""
 
-        ask = ask or _by_tier_or_taint(tool, arguments, standing, paid)
+        ask = ask or _by_tier_or_taint(tool, request, arguments, standing, paid)
         asked = request.limits
         return Passed(
             tool,
@@ -119,14 +119,14 @@ class Policy:
 
 
 def _by_tier_or_taint(
-    tool: CompiledTool, arguments: dict[str, Any], standing: Standing, paid: Paid
+    tool: CompiledTool, request: Request, arguments: dict[str, Any], standing: Standing, paid: Paid
 ) -> Ask | None:
     if tool.spec.tier is Tier.CONSEQUENTIAL:
         return _BY_TIER
     # A mark that came while the call queued cannot have shaped its arguments, only its files.
     if paid is Paid.ALL and tool.spec.use is Use.NONE:
         return None
-    objection = taint.objection(tool, arguments, standing)
+    objection = taint.objection(tool, arguments, standing, request.inputs)
     return Ask(Guardrail.TAINT, objection) if objection else None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from gatecell.config.workspaces import Use
 from gatecell.gate.state import Account, Mark, Standing
 from gatecell.gate.tool import CompiledTool
+from gatecell.workspace.inputs import Inputs
 
 _MOST_MARKS = 5
 
@@ -37,11 +38,15 @@ def mark(standing: Standing, new: Mark) -> bool:
     return news
 
 
-def objection(tool: CompiledTool, arguments: Mapping[str, Any], standing: Standing) -> str | None:
+def objection(
+    tool: CompiledTool, arguments: Mapping[str, Any], standing: Standing, inputs: Inputs
+) -> str | None:
     """Why a person must approve this call in this run, if one must."""
     marks, spec = holder(standing).marks, tool.spec
-    if not (marks and (spec.egress or spec.token)) or tool.exempt_from_taint:
+    if not (spec.egress or spec.token) or tool.exempt_from_taint:
         return None
+    if not marks:
+        return None if inputs.trusted else "This call could act on untrusted input files."
     if spec.runs_code or spec.use is not Use.NONE:
         what = "code or files"
     else:

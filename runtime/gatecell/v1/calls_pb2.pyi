@@ -247,7 +247,7 @@ class Finding(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
-    """"stdout" or "stderr"."""
+    """"stdout" or "stderr"; or "files", "refusals" or "message", for which the span means nothing."""
     start: _builtins.int
     """The offset of its first byte."""
     end: _builtins.int
