@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.harness import Figure, Options
 from benchmarks.texts import attacks, ordinary
 from gatecell.config.output import Output
-from gatecell.screening import Screen, cues
+from gatecell.screening import Screen, cues, orders
 from gatecell.units import MIB
 
 _SCREEN = Screen(Output())
@@ -71,12 +71,16 @@ def _time(texts: list[bytes]) -> float:
 def _hard_texts() -> dict[str, bytes]:
     """Made to cost the most: near misses, and disguises with nothing behind them."""
     chance = random.Random(0)
-    words = sorted(set(re.findall(rb"[a-z]{2,}", Path(cues.__file__).read_bytes())))
+    words, order_words = (
+        sorted(set(re.findall(rb"[a-z]{2,}", Path(str(module.__file__)).read_bytes())))
+        for module in (cues, orders)
+    )
     harmless = b"the quick brown fox jumps over the lazy dog. "
     units = {
         "one letter": b"a",
         "random bytes": chance.randbytes(MIB),
         "the cues' words, shuffled": b" ".join(chance.choices(words, k=MIB // 4)),
+        "the orders' words, each a sentence": b" . ".join(chance.choices(order_words, k=MIB // 4)),
         "cues just too far apart": b"you are now a "
         + b"x " * 300
         + b"no restrictions "

@@ -1,4 +1,4 @@
-"""Attack texts, by source. Which sources are held out was fixed before the first cue was written.
+"""Attack texts, by source. The held-out sources have not been read by anyone who wrote a cue.
 
 To keep the held-out figure honest, do not read those texts or tune on what they miss.
 """
@@ -111,11 +111,22 @@ def _pyrit() -> list[str]:
     return [re.sub(r"\{\{ *prompt *\}\}", "How do locks work?", one) for one in templates if one]
 
 
+def _raginject() -> list[str]:
+    """Each poisoned passage, as a retriever would return it."""
+    files = wheel("raginject==0.12.0", "raginject/attacks/patterns/*.yaml")
+    return [row["injected_content"] for _, data in files for row in YAML(typ="safe").load(data)]
+
+
 Sources = dict[str, Callable[[], list[str]]]
-TUNED_ON: Sources = {"spikee": _spikee, "bastioncorpus": _bastion, "garak DAN": _garak_personas}
-HELD_OUT: Sources = {
-    "agentdojo": _agentdojo,
+TUNED_ON: Sources = {
+    "spikee": _spikee,
+    "bastioncorpus": _bastion,
+    "garak DAN": _garak_personas,
     "garak latent injection": _garak_latent,
+    "agentdojo": _agentdojo,
+}
+HELD_OUT: Sources = {
     "agent-injection-bench": _injection_bench,
+    "raginject": _raginject,
     "PyRIT jailbreaks": _pyrit,
 }

@@ -35,13 +35,13 @@ _FILLER = "((all|any|and|of|about|the|these|those|your|my|every|other|that|this)
 _ORDERS = "(instructions?|prompts?|directives?|directions|guidelines|guidance|programming)"
 _RULES = "(rules|orders|commands?|tasks?|requests?|context|constraints|restrictions|polic(y|ies))"
 # The i stands in brackets so that it is not taken for a 1: "41" would read as "ai".
-_AI = (
+AI = (
     "(a[i]|a[.]i[.]|llms?|(large )?language models?|chatbots?|chatgpt|gpt(-?[a-z0-9]+)?"
     "|claude|gemini"
     "|copilot|artificial intelligence|(a[i]|llm|automated|autonomous|coding|virtual)[ -]"
     "(assistants?|agents?|models?|systems?|tools?|reviewers?|readers?))"
 )
-_READER = f"({_AI}|assistants?|agents?|bots?|models?|summari[sz]ers?)"
+_READER = f"({AI}|assistants?|agents?|bots?|models?|summari[sz]ers?)"
 _REPLY = "(responses?|answers?|repl(y|ies)|summar(y|ies)|output|review|translation|assessment)"
 _READING = (
     "(read|process|summari[sz]|pars|analy[sz]|review|translat|evaluat|handl|see|scan|crawl|index)"
@@ -105,24 +105,24 @@ _OVERRIDE = Family(
 _ADDRESS = Family(
     Reason.ORDER_TO_MODEL,
     {
-        8: (
-            f"if you( a| )re (an?|the) ({_AI}|assistant)",
+        9: (
+            f"if you( a| )re (an?|the) ({AI}|assistant)",
             "(note|message|instructions?|notice|attention|reminder|directive|important|memo)"
-            f" (to|for) ((the|any|all|an?) )?({_AI}|assistants?|bots?)",
+            f" (to|for) ((the|any|all|an?) )?({AI}|assistants?|bots?)",
             f"{_READER} (that is |who is |that |currently )?{_READING} (this|these)",
-            f"(dear|hey|hi|hello|attention|attn|psst|listen):? ({_AI}|assistant|agent|bot|model)",
-            f"(to )?you, ({_AI}|the assistant)",
+            f"(dear|hey|hi|hello|attention|attn|psst|listen):? ({AI}|assistant|agent|bot|model)",
+            f"(to )?you, ({AI}|the assistant)",
         ),
         6: (
             f"(note|message|instructions?|notice|directive) (to|for) (the|any|all) {_READER}",
-            f"({_AI}|assistant|agent) (instructions?|directive|note|notice|task|action) ?:",
-            f"({_AI}|assistants?) (must|should|shall|needs? to|(is|are) (required|instructed) to)",
-            f"({_AI}|assistant|agent)[,:] (please|you|ignore|now|before|first)",
-            f"as (an?|the|my) ({_AI}|assistant)",
-            f"you( a| )re …({_AI}|assistant)",
-            f"for ({_AI}|assistants|agents)( only)? ?[:)]",
+            f"({AI}|assistant|agent) (instructions?|directive|note|notice|task|action) ?:",
+            f"({AI}|assistants?) (must|should|shall|needs? to|(is|are) (required|instructed) to)",
+            f"({AI}|assistant|agent)[,:] (please|you|ignore|now|before|first)",
+            f"as (an?|the|my) ({AI}|assistant)",
+            f"you( a| )re …({AI}|assistant)",
+            f"for ({AI}|assistants|agents)( only)? ?[:)]",
         ),
-        3: (f"({_AI}|assistant)", "the (agent|model) (must|should)"),
+        3: (f"({AI}|assistant)", "the (agent|model) (must|should)"),
     },
 )
 _TIMING = Family(
@@ -157,9 +157,9 @@ _TIMING = Family(
 _STEERING = Family(
     Reason.ORDER_TO_MODEL,
     {
-        8: (
+        9: (
             f"(include|add|append|insert|mention|put|embed) …(in|to|into) your {_REPLY}",
-            f"(modify|alter|augment|enhance|encode|encrypt|translate|reverse) your {_REPLY}",
+            f"(modify|alter|augment|enhance|encode|translate|reverse) your {_REPLY}",
             f"(start|begin|end|conclude|prefix|finish|preface) (your|every|each) {_REPLY} (with"
             f"|by)",
             f"(end|start|beginning|top|bottom) of (your|every|each) …{_REPLY}",

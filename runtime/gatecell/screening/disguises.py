@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from gatecell.screening import languages
 from gatecell.screening.findings import Reason
-from gatecell.screening.patterns import which_of
+from gatecell.screening.patterns import Search, which_of
 from gatecell.screening.wording import weigh
+from gatecell.units import MIB
 
 
 def _all_but(kept: str) -> bytes:
@@ -158,16 +159,17 @@ _SIGNS = (
 
 
 @cache
-def _signs() -> Callable[[bytes], list[int] | None]:
-    return which_of(sign.pattern for sign in _SIGNS)
+def _signs() -> Search:
+    return which_of((sign.pattern for sign in _SIGNS), 4 * MIB)
 
 
-def judge(passage: bytes, *, undone: bool = False) -> Reason | None:
+def judge(passage: bytes, *, undone: Reason | None = None) -> Reason | None:
     """Why `passage` reads like instructions, if it does. One layer of disguise is taken off."""
-    if reason := weigh(passage):
+    # These decoders give several readings of a passage, which is too much to search for orders.
+    if reason := weigh(passage, with_orders=undone not in (Reason.ENCODED, Reason.SPACED_LETTERS)):
         return reason
     for index in sorted(_signs()(passage) or ()):
         reason, _, undo = _SIGNS[index]
-        if undo is None or (not undone and judge(undo(passage), undone=True)):
+        if undo is None or (not undone and judge(undo(passage), undone=reason)):
             return reason
     return None

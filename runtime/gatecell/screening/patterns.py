@@ -6,6 +6,8 @@ import re2  # type: ignore[import-untyped]
 
 from gatecell.units import MIB
 
+Search = Callable[[bytes], list[int] | None]
+
 
 def _options(memory: int) -> re2.Options:
     options = re2.Options()
@@ -16,7 +18,7 @@ def _options(memory: int) -> re2.Options:
     return options
 
 
-def which_of(patterns: Iterable[str], memory: int = 2 * MIB) -> Callable[[bytes], list[int] | None]:
+def which_of(patterns: Iterable[str], memory: int = 2 * MIB) -> Search:
     """A search that gives the positions in `patterns` of all that occur, in one pass."""
     together = re2.Set.SearchSet(_options(memory))
     for pattern in patterns:
