@@ -56,6 +56,7 @@ def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
         "AttachStdout": True,
         "AttachStderr": True,
         "Tty": False,
+        "StopSignal": "SIGKILL",  # The guest takes no SIGTERM, and a stopping engine would wait.
         # This spares the engine much work, but runsc then finds no loopback to take over.
         "NetworkDisabled": not gvisor,
         "HostConfig": {
