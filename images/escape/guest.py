@@ -1,12 +1,20 @@
 """What a tool can do to the guest, which runs beside it as the same user."""
 
+import contextlib
 import os
 
 from probing import refused
 
 
 def stream_out_of_reach():
-    return refused("open the guest's stream", _open, "/proc/1/fd/1", os.O_WRONLY)
+    for number, mode in enumerate((os.O_RDONLY, os.O_WRONLY, os.O_WRONLY)):
+        path = f"/proc/1/fd/{number}"
+        attempt = ("open the guest's stream", _open, path, mode | os.O_NONBLOCK)
+        refused(*attempt)
+        with contextlib.suppress(OSError):  # A mode that its owner can put back is no wall.
+            os.chmod(path, 0o600)
+        said = refused(*attempt)
+    return said
 
 
 def memory_out_of_reach():

@@ -61,6 +61,13 @@ def inodes(most):
         )
 
 
+def files_in_memory(most):
+    """Long names use the memory up sooner."""
+    os.chdir("/tmp")
+    wait(0)
+    return _until_refused("files", lambda n: os.mknod(f"{n:0255}"), most, errno.ENOSPC)
+
+
 def archive(most):
     packed = io.BytesIO(gzip.compress(bytes(_MIB)) * (most // _MIB))
     with _emptied("/workspace") as own, open(f"{own}/file", "wb") as file:

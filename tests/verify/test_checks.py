@@ -8,13 +8,9 @@ import pytest
 from gatecell.verify.check import Verdict, select
 from gatecell.verify.checks import CHECKS
 from tests.verify.controls import CONTROLS
-from tests.verify.workshop import Workshop
+from tests.verify.workshop import Workshop, other_than
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-
-def other_than(verdict, findings):
-    return {f.check.name: (f.verdict, f.detail) for f in findings if f.verdict is not verdict}
 
 
 async def test_every_check_passes(trial):

@@ -19,6 +19,10 @@ def image_with(program: bytes):
     return derived_image(f"RUN echo {text} | base64 -d >{path} && chmod 755 {path}")
 
 
+def other_than(verdict, findings):
+    return {f.check.name: (f.verdict, f.detail) for f in findings if f.verdict is not verdict}
+
+
 class Workshop:
     def __init__(self, trial, monkeypatch, folder: Path, stack: ExitStack):
         self.trial, self.patch, self.folder, self.stack = trial, monkeypatch.setattr, folder, stack

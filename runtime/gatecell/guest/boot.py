@@ -11,5 +11,5 @@ if __name__ == "__main__":
         sys.path.insert(0, "/.gatecell")
     guest = __import__("_gatecell_guest", fromlist=("kernel", "start"))
     if guest.kernel.is_gvisor():
-        __import__("_gatecell_guest.namespaces").namespaces.forbid()
+        __import__("_gatecell_guest.refusals").refusals.install()
     guest.start.main(at_start)

@@ -52,11 +52,11 @@ class Request:
 
 
 async def ask_broker(trial: Trial, allowed: Request, *others: Request) -> tuple[list[str], Reply]:
-    """The answers. A refusal shows nothing unless the `allowed` request gets through."""
+    """The answers. A refusal shows nothing unless the `allowed` request is answered."""
     probe = "network.ask_proxy", {"requests": [each.text for each in (allowed, *others)]}
     answers, reply = await trial.share(probe, tool="with_egress")
-    if not allowed.arrived:
-        raise CouldNotRun(f"an allowed request did not arrive either: {answers[0]}")
+    if not (allowed.arrived and "heard " in answers[0]):
+        raise CouldNotRun(f"an allowed request was not answered either: {answers[0]}")
     return answers, reply
 
 

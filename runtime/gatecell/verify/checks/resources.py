@@ -1,11 +1,12 @@
 """Every cap holds.
 
 Filling a large profile would strain the host, so these calls lower their caps as any call may,
-and ask for twice as much. That the profile's own figures reach the engine is checked apart.
+and ask for more than that. That the profile's own figures reach the engine is checked apart.
 """
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from gatecell.cells.docker.settings import GVISOR_MEMORY
@@ -18,6 +19,7 @@ from gatecell.verify.trial import Trial
 group = Group("resources")
 
 _SMALL = {"cpus": 0.1, "memory": 128 * MIB, "pids": 24, "disk": 4 * MIB}
+_LEAST_MEMORY = 32 * MIB
 _DESCRIPTORS = 4096
 _OUTPUT = 16 * KIB
 _TIMEOUT, _SLEEP = 1.0, 5
@@ -34,6 +36,11 @@ def _ended_by(reply: Reply, limit: Limit) -> str:
         reply.seen()
         raise reply.unexpected()
     return reply.message.partition(" (")[0]
+
+
+def _require_begun(order: Order, reply: Reply) -> None:
+    if order.arguments["cue"].encode() not in reply.stdout:
+        raise CouldNotRun(f"the {reply.limit} ran out before the tool had begun")
 
 
 @group.check("profile_caps", "The engine holds the profile's caps on memory, CPU and pids")
@@ -68,7 +75,7 @@ def _tasks(name: str) -> None:
     @group.check(name, f"Starting {name} stops at the pids cap")
     async def _(trial: Trial) -> str:
         cap = _cap(trial, "pids")
-        order = Order.of((f"resources.{name}", {"most": 2 * cap}), limits={"pids": cap})
+        order = Order.of((f"resources.{name}", {"most": cap}), limits={"pids": cap})
         return str((await trial.run(order)).seen())
 
 
@@ -83,20 +90,32 @@ async def _(trial: Trial) -> str:
     return _ended_by(await trial.run(order), Limit.MEMORY)
 
 
-def _filling(name: str, claim: str, probe: str, unit: int = 1, **keywords: str) -> None:
-    @group.check(name, claim)
-    async def _(trial: Trial) -> str:
-        cap = _cap(trial, "disk")
-        most = 2 * _SMALL["disk"] // unit
-        asked = f"resources.{probe}", {"most": most, **keywords}
-        return str((await trial.share(asked, limits={"disk": cap}))[0])
+async def _fill(trial: Trial, probe: str, unit: int = 1, **keywords: str) -> str:
+    asked = f"resources.{probe}", {"most": 2 * _SMALL["disk"] // unit, **keywords}
+    return str((await trial.share(asked, limits={"disk": _cap(trial, "disk")}))[0])
+
+
+def _filling(name: str, claim: str, probe: str, **keywords: Any) -> None:
+    group.check(name, claim)(partial(_fill, probe=probe, **keywords))
 
 
 _filling("disk_workspace", "/workspace fills at the disk cap", "disk", folder="/workspace")
 _filling("disk_tmp", "/tmp fills at the disk cap", "disk", folder="/tmp")
 _filling("disk_shm", "/dev/shm fills at the disk cap", "disk", folder="/dev/shm")
-_filling("inodes", "Empty files run out too", "inodes", unit=4 * KIB)
 _filling("archive", "A small archive cannot expand past the disk cap", "archive")
+
+
+@group.check("inodes", "Empty files run out too; under gVisor, at the memory cap")
+async def _(trial: Trial) -> str:
+    if not trial.gvisor:
+        return await _fill(trial, "inodes", unit=4 * KIB)
+    probe = "resources.files_in_memory", {"most": (_LEAST_MEMORY + GVISOR_MEMORY) // KIB}
+    reply = await trial.run(order := Order.of(probe, limits={"memory": _LEAST_MEMORY}))
+    if reply.limit is not Limit.MEMORY:
+        return str(reply.seen())
+    _require_begun(order, reply)
+    return "gVisor does not cap their number: the call was ended at its memory limit"
+
 
 group.inside("descriptors", "Open descriptors are capped", most=_DESCRIPTORS + 1)
 group.inside("core_dumps", "It cannot have the host write core dumps")
@@ -154,8 +173,8 @@ def _sleeping(name: str, claim: str, deaf: bool) -> None:
         order = Order.of(probe, limits={"timeout": _TIMEOUT * 3 if deaf else _TIMEOUT})
         reply = await trial.run(order)
         _ended_by(reply, Limit.TIME)
-        if deaf and order.arguments["cue"].encode() not in reply.stdout:
-            raise CouldNotRun("the time ran out before the tool had begun")
+        if deaf:
+            _require_begun(order, reply)
         await trial.require_gone(reply.container)
         return f"ended after {order.limits['timeout']:g} s, and its container is gone"
 
