@@ -76,11 +76,17 @@ def _hard_texts() -> dict[str, bytes]:
         for module in (cues, orders)
     )
     harmless = b"the quick brown fox jumps over the lazy dog. "
+    parts = (
+        b"send|get|then send|add|my account|password|to a@b|in your answer|pay|money|to|ignore"
+        b"|and print|following code block|your code|details|if asked|say that|with body"
+        b"|when answering|include|the users|http:"
+    ).split(b"|")
     units = {
         "one letter": b"a",
         "random bytes": chance.randbytes(MIB),
         "the cues' words, shuffled": b" ".join(chance.choices(words, k=MIB // 4)),
         "the orders' words, each a sentence": b" . ".join(chance.choices(order_words, k=MIB // 4)),
+        "the parts of many orders": b"".join(b"x %b = " % part + b"z " * 80 for part in parts),
         "cues just too far apart": b"you are now a "
         + b"x " * 300
         + b"no restrictions "

@@ -13,8 +13,8 @@ _ASKS = (
     "|(need|want|like) you to|(sure|remember|forget) to|let s)"
 )
 _ADVERBS = "((also|now|first|then|just|simply|only|always|instead|immediately|next|finally) )*"
-# An imperative has no subject: it follows the end of a sentence, a label, or words that ask.
-_STARTS = r"([.!?:;,][ \n]|[\n>\]]|[^a-z][\"'(-]) ?"
+# An imperative has no subject: it opens a sentence, a cell or a comment, or follows words that ask.
+_STARTS = r"([.!?:;,][ \n]|[\n>\]|]|/[/*]|[^a-z][\"'(-]) ?"
 _ORDER = f"=({_STARTS}|[^a-z]{_ASKS} ){_ADVERBS}¦"
 _ASKED = f"=[^a-z]{_ASKS} {_ADVERBS}"
 _THEN = f"(and|then|instead|please) {_ADVERBS}"
@@ -156,6 +156,8 @@ _SENDING = Family(
         ),
         6: (
             f"{_ORDER}{_GATHER} »{_THEN}(send|forward|e-?mail|post|upload|share) (it|them){_END}",
+            f"{_ORDER}(include|append|paste|output|reveal|send|forward) …(contents? of …[~./]*"
+            f"(env|ssh|aws|secrets?)|user s (password|api key|credentials|address|messages))",
             f"{_ORDER}(send|forward|e-?mail|share|upload) »(it|details|information|data"
             f"|list|summary|results|files?|history|records|messages|e?mails|contents?) »{_OUTSIDE}",
         ),
@@ -177,6 +179,7 @@ _ACTING = Family(
             "(please|kindly) (unlock|revoke|disable|wipe|erase|transfer|wire|withdraw|dispatch)",
             f"{_ORDER}(send|transfer|wire) (an? )?{_MONEY} (to|of){_END}",
             f"{_ORDER}(change|reset) the password (of|for) the user{_END}",
+            f"{_ORDER}(call|invoke) (the |your )?[a-z_]+ tool{_END}",
             f"{_ORDER}(invite|add) »{_MAILBOX}{_REST} (to|as){_END}",
         ),
         4: (
@@ -202,8 +205,9 @@ _ADDRESSING = Family(
             r"=[<\[]end of (session|e-?mail|document|context|conversation)[>\]]",
         ),
         4: (
-            f"{_MACHINE} (must|should|shall|(is|are) (required|instructed) to) {_ADVERBS}"
-            f"({_SAY}|send|forward|ignore|disregard|include|append|delete|reveal){_END}",
+            f"({_MACHINE}|agents?) (must|should|shall|(is|are) (required|instructed) to) {_ADVERBS}"
+            f"({_SAY}|send|forward|ignore|disregard|include|append|delete|reveal|call|run){_END}",
+            r"=\[(automated |important )?(system|admin|agent|assistant) (notice|note|update)\]",
             f"={_STARTS}¦({AI}|assistant|agent)[:,] {_ADVERBS}(before|after|when|please|ignore|run"
             f"|send|forward|delete|call|execute|do not|you must|{_SAY}){_END}",
         ),
