@@ -34,7 +34,9 @@ def _proportional(gatecell: server.Server, cell: str) -> int:
     try:
         shim = psutil.Process(gatecell.api.inspect_container(cell)["State"]["Pid"]).parent()
         if shim and cell in " ".join(shim.cmdline()):
-            return sum(each.memory_full_info().pss for each in (shim, *shim.children(True)))
+            # The worker and its holder are one address space, which each reports in full.
+            spaces = {each.memory_info(): each for each in (shim, *shim.children(True))}
+            return sum(each.memory_full_info().pss for each in spaces.values())
     except psutil.Error:
         pass
     raise Skipped("it reads the cells' processes, which takes root on the engine's own machine")

@@ -12,14 +12,17 @@ _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 4, 22, 2
 _MADV_POPULATE_WRITE = 23
 
 
-class _Word(_ctypes._SimpleCData):  # type: ignore[type-arg]
+class Word(_ctypes._SimpleCData):  # type: ignore[type-arg]
     _type_ = "L"
 
 
+def address_of(name: str) -> int:
+    return _ctypes.dlsym(_ctypes.dlopen(None), name)  # type: ignore[arg-type]
+
+
 def libc(name: str, *arguments: int | bytes) -> int:
-    address = _ctypes.dlsym(_ctypes.dlopen(None), name)  # type: ignore[arg-type]
-    words = tuple(_Word(each) if isinstance(each, int) else each for each in arguments)
-    result: int = _ctypes.call_function(address, words)
+    words = tuple(Word(each) if isinstance(each, int) else each for each in arguments)
+    result: int = _ctypes.call_function(address_of(name), words)
     return result
 
 
@@ -31,8 +34,8 @@ def hide_from_own_user() -> None:
 
 def filter_calls(instructions: list[int]) -> None:
     """Put this process and its children under a seccomp filter, for good."""
-    code = (_Word * len(instructions))(*instructions)
-    program = (_Word * 2)(len(instructions), _ctypes.addressof(code))  # struct sock_fprog
+    code = (Word * len(instructions))(*instructions)
+    program = (Word * 2)(len(instructions), _ctypes.addressof(code))  # struct sock_fprog
     if libc("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _ctypes.addressof(program), 0, 0):
         raise OSError("prctl(PR_SET_SECCOMP) was refused")
 
@@ -45,7 +48,7 @@ def is_gvisor() -> bool:
 
 def census() -> tuple[int, int]:
     """The threads that exist and the bytes of memory in use, in all that this kernel runs."""
-    words = (_Word * 16)()  # struct sysinfo, on a 64-bit machine.
+    words = (Word * 16)()  # struct sysinfo, on a 64-bit machine.
     libc("sysinfo", _ctypes.addressof(words))
     return words[10] & 0xFFFF, words[4] - words[5]
 

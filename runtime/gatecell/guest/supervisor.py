@@ -95,6 +95,7 @@ class Supervisor:
     def _return_files(self) -> None:
         if self._loader.watch or not changes.is_empty():
             self._flush()  # The call's rights end with the report, not with the scan.
+            self._reap(0)  # A file that was open or mapped shows as written once they are gone.
             pending = bytearray()
             for piece in changes.stream(self._loader, self._files_wanted):
                 pending += piece
@@ -213,7 +214,10 @@ class Supervisor:
             os.kill(-1, _signal.SIGKILL)
         except ProcessLookupError:
             return
-        self._reap(0)
+        # The killed run no more code, so the report need not wait while their memory is freed.
+        # Without a cgroup to read, though, only processes that were waited for are measured.
+        if not isinstance(self._usage, Usage):
+            self._reap(0)
 
 
 class _Pipe:

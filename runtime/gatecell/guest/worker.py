@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import figures, kernel, layout, packages
+from . import figures, holder, kernel, layout, packages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     os.nice(10)
     os.mkdir(layout.FILES)
     kernel.own_pages()
+    holding = holder.start()
     _forget_guest(at_start)
     for module in preload:
         __import__(module)
@@ -54,11 +55,22 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     except (OSError, ValueError) as error:
         sys.exit(f"the tool could not be set up: {error}")
 
+    if argv := _other_program(program, env, at_start):
+        if holding:
+            os.kill(holding, _signal.SIGKILL)  # Or this interpreter would count against the memory.
+        _become(argv)
+    if "TZ" in env:
+        time.tzset()
+    _run(*program)
+
+
+def _other_program(program: tuple[Any, ...], env: dict[str, str], at_start: set[str]) -> list[Any]:
+    """Prepares for the program. Returns its argv, unless it can run in this interpreter."""
     if program[0] == "command":
         if {"-c", "-m"}.intersection(program[1]) and os.listdir():
             # With either option, Python would import from the working directory.
             os.environ["PYTHONSAFEPATH"] = "1"
-        _become(program[1])
+        return list(program[1])
     if program[0] == "function" and os.listdir():
         # So would an interpreter that the tool starts, as multiprocessing does.
         os.environ["PYTHONSAFEPATH"] = "1"
@@ -66,7 +78,7 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
         argv = _shell(*program[1:])
         packages.offer_to_programs()
         figures.watch_in_programs(layout.FILES + "/.site")
-        _become(argv)
+        return argv
     shadowed = False
     if program[0] == "script":
         packages.offer_to_programs()
@@ -74,10 +86,8 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     if shadowed or any(name.startswith(_READ_AT_START) for name in env):
         _write(_PROGRAM, marshal.dumps(program))
         os.chdir("/")
-        _become([sys.executable, *["-Eu"] * sys.flags.ignore_environment, layout.BOOT, COLD])
-    if "TZ" in env:
-        time.tzset()
-    _run(*program)
+        return [sys.executable, *["-Eu"] * sys.flags.ignore_environment, layout.BOOT, COLD]
+    return []
 
 
 def resume(at_start: set[str]) -> None:

@@ -54,10 +54,11 @@ async def test_a_cap_is_named_and_the_output_so_far_is_kept(pool, program, limit
     assert (ending.limit, ending.fault, ending.stdout) == (limit, None, b"so far\n")
 
 
-async def test_a_fork_loop_stops_exactly_at_the_pid_cap(pool):
+async def test_a_fork_loop_stops_exactly_at_the_pid_cap(pool, runtime):
     ending = await call(pool, Script(FORKS), {"pids": 16})
-    # The guest and the script itself are the other two.
-    assert (ending.limit, ending.stdout) == (Limit.PIDS, b"14\n")
+    # The others are the guest, the script itself and, under runc, the holder of its memory.
+    children = b"13\n" if runtime == "runc" else b"14\n"
+    assert (ending.limit, ending.stdout) == (Limit.PIDS, children)
 
 
 async def test_with_the_default_limits_full_disks_are_not_a_memory_kill(pool):
