@@ -81,6 +81,8 @@ class Runtime:
             raise Unavailable("The server is stopping.", 1.0)
         try:
             parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
+            if tool := parts.policy.tools_of(caller).get(call.request.tool):
+                parts.pool.rouse(tool.profile)
             return await asyncio.shield(self._conductor.submit(call))
         except StoreError:
             raise

@@ -16,6 +16,7 @@ OnOutput = Callable[[int, bytes], None]
 
 # How long a guest gets to report once it is told to stop. The cell is destroyed either way.
 _GRACE = 0.5
+_STAYS_AWAKE = 0.1
 _CPU_PERIOD = 0.1
 _CAPS = {wire.HIT_MEMORY: Limit.MEMORY, wire.HIT_DISK: Limit.DISK, wire.HIT_PIDS: Limit.PIDS}
 
@@ -30,6 +31,7 @@ class Cell:
         self._greeted = asyncio.Event()
         self._fault: str | None = None
         self._stopped = False
+        self._roused = 0.0
         self._run: _Run | None = None
         self._listener = asyncio.create_task(self._listen())
 
@@ -43,6 +45,12 @@ class Cell:
         await self._greeted.wait()
         if self._fault is not None:
             raise CellFailed(self._fault)
+
+    def rouse(self) -> None:
+        """Sends nothing, which wakes the engine's relays and the guest ahead of a job."""
+        if (now := time.monotonic()) > self._roused + _STAYS_AWAKE:
+            self._roused = now
+            self._stream.write(wire.frame(wire.JOB))
 
     async def run(self, job: Job, on_output: OnOutput | None = None) -> Ending:
         """Run the cell's one job. `on_output(1 or 2, chunk)` gets output live, up to its limit."""

@@ -160,6 +160,11 @@ class Pool:
     def image_id(self, profile: str) -> str:
         return self._specs[profile].image.id
 
+    def rouse(self, profile: str) -> None:
+        """For when a call may be coming: an idle cell takes a millisecond to answer at first."""
+        if spec := self._specs.get(profile):
+            self._stock.rouse(spec)
+
     def reserve(self, profile: str, caller: str, limits: Limits) -> Place:
         """Admit a call, or raise `Overloaded` or `Unavailable`. No cell is taken or started."""
         if self._closed or profile not in self._specs:

@@ -71,6 +71,10 @@ class Stock:
     def warm(self, spec: Spec) -> int:
         return len(self._warm.get(spec, ()))
 
+    def rouse(self, spec: Spec) -> None:
+        if cells := self._warm.get(spec):
+            cells[0].rouse()
+
     def take(self, spec: Spec, run: Hashable = None) -> Cell | None:
         """The cell that was set aside for `run`, or a warm one.
 
