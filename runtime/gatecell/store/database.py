@@ -21,6 +21,7 @@ T = TypeVar("T")
 _Pending = tuple[Callable[[Transaction], Any], asyncio.Future[Any]]
 
 _LOCK_PATIENCE = 5.0
+_QUICK = 0.002
 _FILE = "gatecell.db"
 
 
@@ -53,6 +54,7 @@ class Store:
         self._writer.execute("PRAGMA busy_timeout = 0")
         self._pending: list[_Pending] = []
         self._draining: asyncio.Task[None] | None = None
+        self._last_commit = _QUICK
         self._committer = ThreadPoolExecutor(1, "gatecell-commit")
 
     @contextmanager
@@ -116,9 +118,18 @@ class Store:
                     self._pending[:0] = batch[:position] + batch[position + 1 :]
                     return
                 answers.append(error)
-        await asyncio.get_running_loop().run_in_executor(self._committer, self._writer.commit)
+        # On a quick disk, going to a thread and back takes as long as the commit itself.
+        if len(batch) == 1 and self._last_commit < _QUICK:
+            self._sync()
+        else:
+            await asyncio.get_running_loop().run_in_executor(self._committer, self._sync)
         for (_, future), answer in zip(batch, answers, strict=True):
             _settle(future, answer)
+
+    def _sync(self) -> None:
+        began = time.monotonic()
+        self._writer.commit()
+        self._last_commit = time.monotonic() - began
 
     async def _lock(self) -> None:
         deadline = time.monotonic() + _LOCK_PATIENCE
