@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 
 import docker
 import docker.errors
+import requests
 from docker.utils.socket import frames_iter
 
 from benchmarks.harness.load import Job, Timing, drive
@@ -34,6 +35,7 @@ class BareEngine:
         except BaseException:
             api.remove_container(container, force=True)
             raise
-        with suppress(docker.errors.NotFound):
-            api.wait(container, condition="removed")
+        # A wait that arrives just as the container is removed is never answered.
+        with suppress(docker.errors.NotFound, requests.ConnectionError):
+            api.wait(container, condition="removed", timeout=1)
         return output.decode()

@@ -151,7 +151,7 @@ class Pool:
                     log.warning("not all warm cells fit", warm=targets.total(), capacity=cells)
                 self._specs, self._capacity = specs, capacity
                 # Starting a container is part computing and part waiting on the kernel.
-                self._stock.aim(targets, cells, parallel=2 * machine.cpus)
+                self._stock.aim(targets, cells, parallel=4 * machine.cpus)
             finally:
                 for cell in tried.values():
                     self._stock.offer(cell)
