@@ -52,7 +52,7 @@ class Shelf:
     def take(self, spec: Spec, run: Hashable) -> Cell | None:
         if slot := self._slots.pop((spec, run), None):
             slot.expiry.cancel()
-        return slot and slot.cell
+        return slot.cell if slot else None
 
     def discard(self, cell: Cell) -> None:
         for key in [key for key, slot in self._slots.items() if slot.cell is cell]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
+from sqlalchemy import Text, bindparam, delete, func, insert, select, update
 
 from gatecell.store.tables import runs, snapshots, workspaces
 from gatecell.store.transaction import Transaction
@@ -27,7 +27,8 @@ class WorkspaceRow:
     """When its files were dropped, until a call has said so or new files have come."""
 
 
-_CALLER, _RUN = bindparam("caller"), bindparam("run")
+_CALLER = bindparam("caller", type_=Text)
+_RUN = bindparam("run", type_=Text)
 _THIS = (workspaces.c.caller == _CALLER) & (workspaces.c.run == _RUN)
 _OF_THIS = (snapshots.c.caller == _CALLER) & (snapshots.c.run == _RUN)
 _UP_TO = _OF_THIS & (snapshots.c.number <= bindparam("last"))
