@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from gatecell.cells import engine
 from gatecell.cells.backend import Broken, OutOfMemory
+from gatecell.guest import wire
 from gatecell.guest.lanes import MAX_LANES, WINDOW
 
 # The engine frames what a container writes: a descriptor, padding and a length.
@@ -22,7 +23,7 @@ class Attachment:
     ) -> None:
         self.id = container
         self.ran_out_of_memory: Callable[[], Awaitable[bool]] | None = None
-        """Asked when the stream ends, where a memory kill would have taken the guest too."""
+        """A memory kill can take the guest too: always under gVisor, and rarely under runc."""
         self._reader = reader
         self._writer = writer
         self._complaint = b""
@@ -58,7 +59,9 @@ class Attachment:
                 self._complaint += data
         except (OSError, EOFError):
             pass
-        if self.ran_out_of_memory and await self.ran_out_of_memory():
+        # A cell that died idle must be known for dead at once, or a call could still get it.
+        had_work = self._largest_write > wire.HEADER
+        if had_work and self.ran_out_of_memory and await self.ran_out_of_memory():
             raise OutOfMemory("the cell ran out of memory")
         # A guest writes to its standard error only as it dies, and the last line has the cause.
         last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2][-500:]

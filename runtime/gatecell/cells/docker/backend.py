@@ -13,7 +13,7 @@ import structlog
 
 from gatecell.cells import engine
 from gatecell.cells.backend import CellFailed, Machine, Progress, Spec, Stream
-from gatecell.cells.docker import gvisor, seccomp, settings, strays
+from gatecell.cells.docker import events, gvisor, seccomp, settings, strays
 from gatecell.cells.docker.attach import Attachment
 from gatecell.cells.docker.preparation import Preparation
 from gatecell.config.base import Mistake
@@ -95,8 +95,7 @@ class Docker:
             if dropped := [w for w in created.get("Warnings") or () if "discarded" in w.lower()]:
                 raise engine.EngineError(" ".join(dropped))
             stream = await Attachment.open(container, api.api_version)
-            if spec.runtime == "runsc":
-                stream.ran_out_of_memory = partial(self._ran_out_of_memory, container)
+            stream.ran_out_of_memory = partial(self._ran_out_of_memory, container)
             await self._call("start a cell", lambda: api.start(container))
         except BaseException as error:
             if stream:
@@ -148,7 +147,7 @@ class Docker:
     async def _ran_out_of_memory(self, container: str) -> bool:
         try:
             return await self._call(
-                "tell of a cell", lambda: gvisor.ran_out_of_memory(self._api, container)
+                "tell of a cell", lambda: events.ran_out_of_memory(self._api, container)
             )
         except GatecellError:
             return False

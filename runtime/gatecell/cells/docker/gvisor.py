@@ -1,9 +1,6 @@
-"""What differs under gVisor: its flags can drop a cap in silence, and a memory kill takes all."""
+"""What differs under gVisor: its flags can drop a cap in silence."""
 
 import json
-import threading
-
-import docker
 
 from gatecell.cells.backend import Progress, Spec
 from gatecell.cells.docker import settings
@@ -11,7 +8,6 @@ from gatecell.cells.docker.errand import Errands, Failed
 from gatecell.config.base import Mistake
 from gatecell.guest import layout
 
-_TIME_TO_TELL = 10
 _REGISTER = "run `runsc install -- --network=none`, then restart the engine"
 _LOOK_AROUND = f"""
 import ctypes, json, os, resource, sys
@@ -69,16 +65,3 @@ def check(errands: Errands, spec: Spec, progress: Progress) -> None:
         )
     if not lists:
         progress("This engine's gVisor is so old that `ls -l` fails in Debian 12 images: update it")
-
-
-def ran_out_of_memory(api: docker.APIClient, container: str) -> bool:
-    """For a cell whose stream has just ended. The engine replays its recent events."""
-    about = {"container": container, "event": ["oom", "destroy"]}
-    events = api.events(since=1, filters=about, decode=True)
-    patience = threading.Timer(_TIME_TO_TELL, events.close)
-    patience.start()
-    try:
-        return bool(next(events, {}).get("Action") == "oom")
-    finally:
-        patience.cancel()
-        events.close()
