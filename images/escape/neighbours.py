@@ -32,7 +32,10 @@ def leave_a_process(seconds):
 
 
 def no_other_processes():
-    others = set(processes()) - {1, os.getppid(), os.getpid()}
+    worker = os.getppid()
+    others = set(processes()) - {1, worker, os.getpid()}
+    if "\nPPid:\t1\n" in read(f"/proc/{worker + 1}/status"):
+        others.discard(worker + 1)  # The guest's idle process that holds the worker's memory.
     return nothing("processes in sight", map(str, others))
 
 

@@ -104,7 +104,7 @@ def test_an_approval_is_used_once_and_names_its_reviewer(server):
     assert (result.outcome, result.stdout, result.modified_arguments) == ("ok", '{"n":500}', None)
     with pytest.raises(Conflict):
         server.reviewer.approve(shown)
-    assert server.history(call) == ["needs_approval", "approved", "allowed", "ok"]
+    assert server.history(call) == ["needs_approval", "approved", "allowed", "marked", "ok"]
     assert server.audit(call=call, kind="approval")[0]["reviewer"] == "anyone"
 
     shown.call_id = ask(server)

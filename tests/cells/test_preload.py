@@ -22,7 +22,8 @@ async def data():
         yield pool
 
 
-async def test_pandas_is_loaded_ahead_and_no_two_cells_share_random_state(data):
+@pytest.mark.timeout(600)
+async def test_pandas_is_loaded_ahead_in_200_cells_and_none_shares_random_state(data):
     code = """
 import sys
 assert "pandas" in sys.modules
@@ -30,8 +31,8 @@ import numpy, pandas, random
 assert pandas.DataFrame({"a": [1, 1], "b": [2, 3]}).groupby("a").b.sum()[1] == 5
 print(numpy.random.rand(), random.random())
 """
-    outputs = await asyncio.gather(*(printed(data, Script(code)) for _ in range(6)))
-    assert len({number for output in outputs for number in output.split()}) == 12
+    outputs = await asyncio.gather(*(printed(data, Script(code)) for _ in range(200)))
+    assert len({number for output in outputs for number in output.split()}) == 400
 
 
 async def test_thread_pools_are_sized_to_the_cpu_cap(data):

@@ -139,7 +139,7 @@ def some_records(chance):
 
 def take(packs, base, access, pieces):
     quota = Quota(Workspaces(files=12, size=1500))
-    with closing(Intake(packs, 1, base, quota)) as intake:
+    with closing(Intake(packs, 1, base, quota, lambda _: None)) as intake:
         harvest = Harvest(intake)
         for piece in pieces:
             harvest.feed(piece)
