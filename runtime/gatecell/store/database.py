@@ -21,7 +21,7 @@ T = TypeVar("T")
 _Pending = tuple[Callable[[Transaction], Any], asyncio.Future[Any]]
 
 _LOCK_PATIENCE = 5.0
-_QUICK = 0.002
+_QUICK, _LULL = 0.002, 0.001
 _FILE = "gatecell.db"
 
 
@@ -54,7 +54,7 @@ class Store:
         self._writer.execute("PRAGMA busy_timeout = 0")
         self._pending: list[_Pending] = []
         self._draining: asyncio.Task[None] | None = None
-        self._last_commit = _QUICK
+        self._committed, self._commit_took = 0.0, _QUICK
         self._committer = ThreadPoolExecutor(1, "gatecell-commit")
 
     @contextmanager
@@ -99,6 +99,8 @@ class Store:
                     self._writer.rollback()
                 for _, future in batch:
                     _settle(future, error)
+            if len(batch) > 1:
+                await asyncio.sleep(_LULL)  # Under load, a moment's wait fills the next commit.
         self._draining = None
 
     async def _commit(self, batch: list[_Pending]) -> None:
@@ -118,8 +120,9 @@ class Store:
                     self._pending[:0] = batch[:position] + batch[position + 1 :]
                     return
                 answers.append(error)
-        # On a quick disk, going to a thread and back takes as long as the commit itself.
-        if len(batch) == 1 and self._last_commit < _QUICK:
+        # On a quick disk, going to a thread and back takes as long as the commit itself. When
+        # commits follow each other closely, the loop has better things to do than wait.
+        if self._commit_took < _QUICK and time.monotonic() - self._committed > _LULL:
             self._sync()
         else:
             await asyncio.get_running_loop().run_in_executor(self._committer, self._sync)
@@ -129,7 +132,8 @@ class Store:
     def _sync(self) -> None:
         began = time.monotonic()
         self._writer.commit()
-        self._last_commit = time.monotonic() - began
+        self._committed = time.monotonic()
+        self._commit_took = self._committed - began
 
     async def _lock(self) -> None:
         deadline = time.monotonic() + _LOCK_PATIENCE
