@@ -1,13 +1,12 @@
 """The key that signs the audit log, in the state folder."""
 
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from gatecell.credentials import key_files
 from gatecell.errors import GatecellError
 from gatecell.store.audit import seals
 from gatecell.store.audit.chain import Kind
@@ -51,15 +50,8 @@ class AuditKey:
 
     def _write(self, key: Ed25519PrivateKey, earlier: list[str]) -> None:
         with self._explained():
-            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as draft:
-                print(key.private_bytes_raw().hex(), *earlier, sep="\n", file=draft, flush=True)
-                os.fsync(draft.fileno())
-            os.replace(draft.name, self._file)
-            folder = os.open(self._file.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            lines = (key.private_bytes_raw().hex(), *earlier, "")
+            key_files.replace(self._file, "\n".join(lines).encode())
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from gatecell.credentials import key_files
 from gatecell.errors import GatecellError
 
 JWKS_MAX_AGE = 300
@@ -102,12 +103,7 @@ class KeyRing:
         return self._parsed[1]
 
     def _write(self, keys: list[SigningKey]) -> None:
-        draft = self._path.with_suffix(".new")
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(_KEYS.dump_json(keys, indent=2))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path)
+        key_files.replace(self._path, _KEYS.dump_json(keys, indent=2))
 
     @contextmanager
     def _editing(self) -> Iterator[list[SigningKey]]:
