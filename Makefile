@@ -6,7 +6,7 @@ BUILD = $(BIN)/gatecell images build $(IMAGES)
 demo soak wheel: IMAGES := gatecell/python
 bench: IMAGES := gatecell/data
 
-.PHONY: help demo test soak bench lint wheel stubs images engine venv constraints
+.PHONY: help demo test soak bench lint wheel stubs images engine clients venv constraints
 .NOTPARALLEL:
 
 help:
@@ -15,7 +15,7 @@ help:
 demo: stubs images ## Start a server and show four calls
 	@$(BIN)/python examples/demo.py
 
-test: stubs images ## Run the tests; ARGS goes to pytest
+test: stubs images clients ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
 
 soak: stubs images ## Kill the server 100 times and make 5,000 calls; ARGS goes to pytest
@@ -45,6 +45,12 @@ images: engine ## Build the images that are missing or stale
 
 engine: venv ## Start a Docker engine if none answers
 	@scripts/engine
+
+# The broker is tested with these real clients, from this machine as well as from cells.
+clients:
+	@for pair in curl:curl git:git node:nodejs; do \
+		command -v $${pair%:*} >/dev/null || scripts/apt-install $${pair#*:} \
+		|| { echo "The tests need $${pair%:*}. Install it and try again." >&2; exit 1; }; done
 
 venv: ## Install gatecell and its development tools into .venv
 	@scripts/venv .venv "pyproject.toml constraints.txt" -c constraints.txt -e ".[dev]"
