@@ -12,8 +12,9 @@ from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
 from gatecell.calls.screening import LiveOutput, screen
-from gatecell.calls.tokens import CallToken, OnOutput
+from gatecell.calls.tokens import CallToken
 from gatecell.cells import FILES, PROXY_URL
+from gatecell.cells.cell import OnOutput
 from gatecell.egress.session import Session
 from gatecell.gate.decision import Passed
 from gatecell.store.audit import chain

@@ -8,8 +8,8 @@ from gatecell.framing import Cover, Report, Stream, View, frame
 from gatecell.screening import credentials
 from gatecell.store.calls import CallRow
 from gatecell.v1.calls_pb2 import LIMIT_DISK, CallResult
-from gatecell.v1.enums import OUTCOME
-from gatecell.v1.files_pb2 import ChangeKind, FileReport
+from gatecell.v1.enums import CHANGE_KIND, OUTCOME
+from gatecell.v1.files_pb2 import FileReport
 
 _EXCERPT = 400
 
@@ -71,7 +71,7 @@ def _masked(data: bytes) -> bytes:
 
 def _files(report: FileReport) -> Iterable[str]:
     for change in report.changes:
-        kind = ChangeKind.Name(change.kind).removeprefix("CHANGE_KIND_").lower()
+        kind = CHANGE_KIND[change.kind]
         yield f"{kind} {os.fsdecode(change.entry.path)}"
     if report.changed > len(report.changes):
         yield f"and {report.changed - len(report.changes)} more"

@@ -1,19 +1,17 @@
 """A call's token: made as its tool starts, and masked in all that the tool writes."""
 
 import dataclasses
-import re
 import time
-from collections.abc import Callable
 
 from gatecell.cells import Ending
+from gatecell.cells.capture import CUT
+from gatecell.cells.cell import OnOutput
 from gatecell.credentials.tokens import Issuer
 from gatecell.gate.decision import Passed
 from gatecell.masking import Masker
 from gatecell.store.calls import CallRow
 
-OnOutput = Callable[[int, bytes], None]
 _LABEL = b"[token]"
-_CUT = re.compile(rb"(\n\[\.\.\. cut here: \d+ bytes in all \.\.\.\]\n)")
 
 
 class CallToken:
@@ -42,7 +40,7 @@ class CallToken:
     def _mask(self, output: bytes) -> bytes:
         """A cut at the output limit, or the tool's death, may fall inside the token."""
         masker, masked = self._masker(), []
-        for position, piece in enumerate(_CUT.split(output)):
+        for position, piece in enumerate(CUT.split(output)):
             masked.append(piece if position % 2 else masker.feed(piece) + masker.cut())
         return b"".join(masked)
 

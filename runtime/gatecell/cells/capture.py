@@ -1,7 +1,11 @@
 """Keeps the start and the end of one output stream, in bounded memory."""
 
+import re
+
 from gatecell.guest.wire import Malformed
 
+CUT = re.compile(rb"(\n\[\.\.\. cut here: \d+ bytes in all \.\.\.\]\n)")
+"""Finds the line with which `Capture.kept` marks a gap."""
 _LEAST_WITH_MARKER = 256
 
 

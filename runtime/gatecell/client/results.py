@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from gatecell.errors import GatecellError
 from gatecell.outcomes import Limit, Outcome
 from gatecell.v1.calls_pb2 import Allowance, CallResult, EgressRefusal, Finding
-from gatecell.v1.enums import LIMIT, OUTCOME
-from gatecell.v1.files_pb2 import ChangeKind, FileReport
+from gatecell.v1.enums import CHANGE_KIND, LIMIT, OUTCOME
+from gatecell.v1.files_pb2 import FileReport
 
 
 class Change(NamedTuple):
@@ -78,7 +78,7 @@ class Result:
         """The first 100; `files.changed` says how many there are."""
         return [
             Change(
-                ChangeKind.Name(change.kind).removeprefix("CHANGE_KIND_").lower(),
+                CHANGE_KIND[change.kind],
                 os.fsdecode(change.entry.path),
             )
             for change in self.files.changes
