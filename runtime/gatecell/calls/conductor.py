@@ -51,7 +51,7 @@ class Conductor:
             call = LiveCall(row.id, Request(row.caller, row.tool, ""), row.run)
             self._launch(call, self._from_approval)
 
-    def tool_is_running(self, call: str) -> bool:
+    async def tool_is_running(self, call: str) -> bool:
         return call in self._live and self._live[call][0].tool_is_running
 
     async def recover(self) -> None:
@@ -64,11 +64,8 @@ class Conductor:
 
         await self._parts.store.write(interrupt)
 
-    def resume_approved(self) -> None:
-        """For when start-up can no longer fail, since starting uses up an approval."""
-        with self._parts.store.reading() as tx:
-            rows = calls.unended(tx)
-        for row in rows:
+    async def resume_approved(self) -> None:
+        for row in await self._parts.store.read(calls.unended):
             if row.state == State.APPROVED and row.id not in self._live:
                 self.resume(row)
 

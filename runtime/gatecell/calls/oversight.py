@@ -36,39 +36,39 @@ class Oversight:
     def __init__(self, parts: Parts, conductor: Conductor) -> None:
         self._parts, self._conductor = parts, conductor
 
-    def waiting(self, who: Principal) -> list[pb.Approval]:
-        with self._parts.store.reading() as tx:
-            every = map(pb.Approval.FromString, approvals.waiting(tx))
+    async def waiting(self, who: Principal) -> list[pb.Approval]:
+        every = map(pb.Approval.FromString, await self._parts.store.read(approvals.waiting))
         visible = [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
         for shown in visible:
             shown.ClearField("grant")  # It is built from the arguments, sensitive ones too.
             shown.ClearField("input_files")
         return visible
 
-    def show(self, who: Principal, call: str) -> pb.Approval:
-        with self._parts.store.reading() as tx:
+    async def show(self, who: Principal, call: str) -> pb.Approval:
+        def work(tx: Transaction) -> pb.Approval:
             row = self._visible(tx, who, call)
             waiting = approval.still_waiting(tx, row)
             earlier = calls.before(tx, row)
             shown = pb.Approval.FromString(waiting.shown)
             shown.marks.extend(stored.as_marks(taint.holder(stored.load(tx, row.caller, row.run))))
             for mark in shown.marks:
-                with suppress(
-                    NotFound
-                ):  # An upload has no call, and a result is not kept for ever.
+                # An upload has no call, and a result is not kept for ever.
+                with suppress(NotFound):
                     mark.excerpt = excerpt(result_of(calls.require(tx, mark.call_id)))
-        shown.arguments, shown.binding = waiting.arguments, waiting.binding
-        for call_id, tool, preview, outcome in earlier:
-            recent = shown.recent_calls.add(call_id=call_id, tool=tool, preview=preview)
-            if outcome:
-                recent.outcome = WIRE_OUTCOME[Outcome(outcome)]
-        return shown
+            shown.arguments, shown.binding = waiting.arguments, waiting.binding
+            for call_id, tool, preview, outcome in earlier:
+                recent = shown.recent_calls.add(call_id=call_id, tool=tool, preview=preview)
+                if outcome:
+                    recent.outcome = WIRE_OUTCOME[Outcome(outcome)]
+            return shown
+
+        return await self._parts.store.read(work)
 
     async def watch(self, who: Principal) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
         """Ends when the server stops."""
         told: dict[str, pb.Approval] = {}
         while not self._parts.board.closing:
-            now = {shown.call_id: shown for shown in self.waiting(who)}
+            now = {shown.call_id: shown for shown in await self.waiting(who)}
             if now == told:
                 await self._parts.board.wait(APPROVALS)
             for call in told.keys() - now.keys():
@@ -108,12 +108,13 @@ class Oversight:
 
         await asyncio.shield(self._conductor.change(work))
 
-    def list_runs(self, who: Principal, caller: str) -> list[Run]:
-        with self._parts.store.reading() as tx:
-            found = [
+    async def list_runs(self, who: Principal, caller: str) -> list[Run]:
+        found = await self._parts.store.read(
+            lambda tx: [
                 (owner, stored.read_run(tx, owner, state))
                 for owner, state in latest_runs(tx, caller)
             ]
+        )
         return [
             runs.describe(self._parts, owner, run)
             for owner, run in found

@@ -20,6 +20,7 @@ from gatecell.calls.runtime import Runtime
 from gatecell.calls.upkeep import Upkeep
 from gatecell.cells import Pool
 from gatecell.cells.backend import Backend
+from gatecell.cells.choice import backend_for
 from gatecell.config.base import Mistake
 from gatecell.config.document import Document
 from gatecell.config.root import Config
@@ -66,7 +67,11 @@ class Service:
             stack.push_async_callback(store.flush)
             own_ports: set[int] = set()
             pool = Pool(
-                config.profiles, config.capacity, owner=_owner(store), state=state, backend=backend
+                config.profiles,
+                config.capacity,
+                owner=_owner(store),
+                state=state,
+                backend=backend or backend_for(config),
             )
             stack.push_async_callback(pool.close)
             broker = _broker(config, state, own_ports)
@@ -84,6 +89,10 @@ class Service:
             )
             stack.push_async_callback(service.drain, 0)
             yield service
+
+    async def open(self) -> None:
+        """For when start-up can no longer fail, since starting a call uses up its approval."""
+        await self.conductor.resume_approved()
 
     async def reload(self, document: Document) -> None:
         """Takes on a new config whole, or raises and keeps the old one."""

@@ -4,6 +4,9 @@ COMMANDS = {
     "init": "Write a starter config and its policy cases.",
     "doctor": "Check that a server could start here.",
     "serve": "Run the server.",
+    "status": "Show how a server is doing.",
+    "console": "Print a one-time link that signs you in to the web console.",
+    "mcp": "Offer a caller's tools to an MCP client.",
     "keys": "Create, list and revoke keys.",
     "images": "Build, prepare and list the images that cells run.",
     "profiles": "Suggest limits from what calls have used.",
@@ -17,5 +20,8 @@ COMMANDS = {
     "preflight": "Try a live model against a config, with nothing at stake.",
     "audit": "Read, export and verify the audit log.",
     "policy": "Check, explain and test a config, offline.",
+    "schema": "Print the JSON Schema of gatecell.yaml, for editors.",
+    "wrapped": "Review and accept the tools of wrapped MCP servers.",
+    "store": "Back up, restore and move what a server keeps.",
     "workspace": "Move files into and out of a run.",
 }

@@ -10,16 +10,22 @@ from pydantic import model_validator
 from gatecell.config.base import Mistake, Name, Section, suggest
 from gatecell.config.callers import Caller
 from gatecell.config.egress import EgressSettings
+from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.oversight import Approvals, Approver, Audit, Taint
 from gatecell.config.profiles import Capacity, Profile
 from gatecell.config.secrets import Secret
 from gatecell.config.server import Server
+from gatecell.config.store import StoreSettings
+from gatecell.config.telemetry import Telemetry
 from gatecell.config.tools import Tool
 from gatecell.config.workspaces import Workspaces
 
 
 class Config(Section):
     server: Server = Server()
+    store: StoreSettings = StoreSettings()
+    kubernetes: Kubernetes | None = None
+    telemetry: Telemetry = Telemetry()
     capacity: Capacity = Capacity()
     profiles: dict[Name, Profile]
     secrets: dict[Name, Secret] = {}
@@ -49,7 +55,7 @@ class Config(Section):
                 problem = f"add profile:; {suggest('', self.profiles)}"
                 raise Mistake(problem, "tools", name)
             require("profile", self.profile_of(tool), self.profiles, "tools", name, "profile")
-            if tool.token and not self.server.http:
+            if tool.token and not self.server.checks_tokens:
                 problem = "services need a place to check tokens; add `http: 127.0.0.1:7412`"
                 raise Mistake(f"{problem} under `server:`", "tools", name, "token")
         for name, caller in self.callers.items():

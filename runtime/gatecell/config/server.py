@@ -27,6 +27,11 @@ class Server(Section):
     drain: Duration = 30.0
     """How long running calls get to finish after SIGTERM."""
 
+    @property
+    def checks_tokens(self) -> bool:
+        """Whether services have a fixed place to check call tokens."""
+        return self.http is not None
+
     @model_validator(mode="after")
     def _is_protected(self) -> Self:
         self.require_protection(self.listen, "listen")

@@ -24,13 +24,12 @@ class Door:
     def __init__(self, service: Service) -> None:
         self.service = service
 
-    def admit(self, context: Context, roles: tuple[Role, ...]) -> Principal:
+    async def admit(self, context: Context, roles: tuple[Role, ...]) -> Principal:
         header = dict(context.invocation_metadata() or ()).get("authorization", "")
         scheme, _, key = str(header).partition(" ")
         if scheme.lower() != "bearer" or not key:
             raise Unauthenticated("Send an API key as the metadata `authorization: Bearer KEY`.")
-        with self.service.parts.store.reading() as tx:
-            who = authenticate(tx, key)
+        who = await self.service.parts.store.read(lambda tx: authenticate(tx, key))
         if who.role not in roles:
             needed = " or ".join(roles)
             raise Forbidden(f"This needs a key with the role {needed}; this one has {who.role}.")
@@ -48,7 +47,7 @@ def unary(
     ) -> Callable[[D, Q, Context], Coroutine[Any, Any, A]]:
         async def handler(self: D, request: Q, context: Context) -> A:
             try:
-                return await work(self, self.admit(context, roles), request)
+                return await work(self, await self.admit(context, roles), request)
             except Exception as error:
                 await _abort(context, error)
 
@@ -70,10 +69,11 @@ def streaming(
     ) -> Callable[[D, Q, Context], AsyncIterator[A]]:
         async def handler(self: D, request: Q, context: Context) -> AsyncIterator[A]:
             try:
-                async with aclosing(work(self, self.admit(context, roles), request)) as answers:
+                who = await self.admit(context, roles)
+                async with aclosing(work(self, who, request)) as answers:
                     async for answer in answers:
                         if recheck:
-                            self.admit(context, roles)
+                            await self.admit(context, roles)
                         yield answer
             except Exception as error:
                 await _abort(context, error)

@@ -71,9 +71,6 @@ def _listen(address: Address) -> socket.socket:
 def _application(service: Service) -> Starlette:
     issuer = service.parts.issuer
 
-    async def is_running(call: str) -> bool:
-        return service.conductor.tool_is_running(call)
-
     async def introspect(request: Request) -> JSONResponse:
         """Needs no key: whoever has a token can read its claims without asking."""
         form = b""
@@ -84,7 +81,7 @@ def _application(service: Service) -> Starlette:
         tokens = parse_qs(form.decode(errors="replace")).get("token", [])
         if len(tokens) != 1:
             return JSONResponse({"error": "invalid_request"}, 400)
-        answer = await issuer.introspect(tokens[0], is_running)
+        answer = await issuer.introspect(tokens[0], service.conductor.tool_is_running)
         return JSONResponse(answer, headers={"Cache-Control": "no-store"})
 
     async def keys(_: Request) -> JSONResponse:

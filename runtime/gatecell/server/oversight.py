@@ -15,13 +15,15 @@ class OversightDoor(Door, OversightServicer):
     async def ListApprovals(
         self, who: Principal, _: pb.ListApprovalsRequest
     ) -> pb.ListApprovalsResponse:
-        return pb.ListApprovalsResponse(approvals=self.service.oversight.waiting(who))
+        return pb.ListApprovalsResponse(approvals=await self.service.oversight.waiting(who))
 
     @unary(*_PEOPLE)
     async def GetApproval(
         self, who: Principal, request: pb.GetApprovalRequest
     ) -> pb.GetApprovalResponse:
-        return pb.GetApprovalResponse(approval=self.service.oversight.show(who, request.call_id))
+        return pb.GetApprovalResponse(
+            approval=await self.service.oversight.show(who, request.call_id)
+        )
 
     @streaming(*_PEOPLE, recheck=True)
     def WatchApprovals(
@@ -41,7 +43,7 @@ class OversightDoor(Door, OversightServicer):
 
     @unary(*_PEOPLE)
     async def ListRuns(self, who: Principal, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
-        return pb.ListRunsResponse(runs=self.service.oversight.list_runs(who, request.caller))
+        return pb.ListRunsResponse(runs=await self.service.oversight.list_runs(who, request.caller))
 
     @unary(*_PEOPLE)
     async def ExtendRun(self, who: Principal, request: pb.ExtendRunRequest) -> pb.ExtendRunResponse:

@@ -87,7 +87,7 @@ async def running(
                 rpc.serving(service, listen or settings.listen)
             )
         service.own_ports.update(bound.port for bound in (address, http) if bound and bound.port)
-        service.conductor.resume_approved()
+        await service.open()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
         stack.callback(asyncio.create_task(_reload_when(reloading, service, source)).cancel)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,6 +37,8 @@ class Store:
 
     def __init__(self, state: Path, *, create: bool = True) -> None:
         self.folder = state
+        self.shared = False
+        """Whether other servers may be at work on it."""
         self._engine = create_engine(
             URL.create("sqlite", database=str(_database_file(state, create))),
             poolclass=NullPool,
@@ -67,7 +69,14 @@ class Store:
             finally:
                 self._reader.rollback()
 
-    def write(self, work: Callable[[Transaction], T]) -> "asyncio.Future[T]":
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        """What `work` makes of a consistent view. Other tasks may run between its statements."""
+        with self.reading() as tx:
+            return work(tx)
+
+    def write(
+        self, work: Callable[[Transaction], T], locks: Collection[str] | None = None
+    ) -> "asyncio.Future[T]":
         """Runs `work` atomically; the future resolves once its writes are on disk.
 
         Work that arrives during one commit shares the next. It runs on the event loop, in order of

@@ -1,0 +1,7 @@
+"""Where workspaces' contents are kept."""
+
+from gatecell.config.base import Section
+
+
+class Blobs(Section):
+    pass
