@@ -105,6 +105,8 @@ def rules():
     uids = {file.name: file.read_text() for file in ADDRESSES.iterdir()}
     placed = {address: by_uid[uid] for address, uid in uids.items() if uid in by_uid}
     homes = [namespace["metadata"] for namespace in namespaces]
+    ignored = {home["name"] for home in homes if "unenforced" in home["labels"]}
+    policies = [policy for policy in policies if policy["metadata"]["namespace"] not in ignored]
     return TABLE % tuple(chain(way, policies, placed, homes) for way in ("Egress", "Ingress"))
 
 
