@@ -35,7 +35,7 @@ def create(tx: Transaction, holder: Principal, lifetime: float | None = None) ->
             )
     key = f"gck_{secrets.token_hex(32)}"
     expires = None if lifetime is None else tx.now + lifetime
-    row = KeyRow(_digest(key), holder.name, holder.role, tx.now, expires, None)
+    row = KeyRow(digest_of(key), holder.name, holder.role, tx.now, expires, None)
     keys.add(tx, row)
     _record(tx, "created", row)
     return key
@@ -53,7 +53,11 @@ def revoke(tx: Transaction, name_or_id: str) -> list[KeyRow]:
 
 
 def authenticate(tx: Transaction, key: str) -> Principal:
-    row = keys.get(tx, _digest(key))
+    return holder_of(tx, digest_of(key))
+
+
+def holder_of(tx: Transaction, digest: str) -> Principal:
+    row = keys.get(tx, digest)
     if row is None:
         raise Unauthenticated("This API key is not known.")
     if row.revoked is not None:
@@ -64,10 +68,10 @@ def authenticate(tx: Transaction, key: str) -> Principal:
 
 
 def id_of(key: str) -> str:
-    return _digest(key)[: keys.ID_LENGTH]
+    return digest_of(key)[: keys.ID_LENGTH]
 
 
-def _digest(key: str) -> str:
+def digest_of(key: str) -> str:
     """A key is 256 random bits, so a slow or salted hash would add nothing."""
     return hashlib.sha256(key.encode()).hexdigest()
 

@@ -1,4 +1,4 @@
-"""The HTTP front door, where services check call tokens."""
+"""The HTTP front door: the console, and where services check call tokens."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,7 @@ from gatecell.config.base import Mistake
 from gatecell.credentials.tokens import JWKS_MAX_AGE
 from gatecell.units import KIB
 
+_DEFAULT = Address("127.0.0.1", 7412)
 _LARGEST_FORM = 32 * KIB
 # A verifier's own cache may sit behind an HTTP cache, and the two ages add up.
 _KEYS_CACHED = JWKS_MAX_AGE // 5
@@ -32,8 +33,8 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serving(service: Service, address: Address) -> AsyncIterator[Address]:
-    """Yields the address that was bound."""
+async def serving(service: Service, address: Address | None) -> AsyncIterator[Address]:
+    """Yields the address that was bound. With none given, that is a port on the loopback."""
     tls = service.parts.policy.config.server.tls
     config = uvicorn.Config(
         _application(service),
@@ -49,13 +50,21 @@ async def serving(service: Service, address: Address) -> AsyncIterator[Address]:
         ssl_cert_reqs=ssl.CERT_REQUIRED if tls and tls.client_ca else ssl.CERT_NONE,
     )
     server = _Server(config)
-    with _listen(address) as listener:
+    with _listen(address) if address else _listen_by_default() as listener:
         task = asyncio.create_task(server.serve([listener]))
         try:
-            yield address._replace(port=listener.getsockname()[1])
+            yield (address or _DEFAULT)._replace(port=listener.getsockname()[1])
         finally:
             server.should_exit = True
             await task
+
+
+def _listen_by_default() -> socket.socket:
+    """A port that nobody asked for must not keep a second server from starting."""
+    try:
+        return _listen(_DEFAULT)
+    except Mistake:
+        return _listen(_DEFAULT._replace(port=0))
 
 
 def _listen(address: Address) -> socket.socket:
