@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from gatecell.credentials.checkpoints import AuditKey
+from gatecell.credentials import checkpoints
 from gatecell.proof import checking
 from gatecell.proof.replay import Replay
 from gatecell.store.audit import erasure, reading
@@ -74,7 +74,7 @@ def logs():
         work(server.agent, server.admin)
         with closing(Store(server.state)) as store:
             whole = list(reading.records(store))
-            asyncio.run(erasure.erase(store, AuditKey(server.state).signer, "ann"))
+            asyncio.run(erasure.erase(store, checkpoints.signer, "ann"))
             return whole, list(reading.records(store))
 
 

@@ -1,18 +1,21 @@
-"""A store with a log in it, and the hands of someone who can write its file."""
+"""A store with a log in it, and the hands of someone who can write its database."""
 
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from gatecell.credentials.checkpoints import AuditKey
+import psycopg
+
+from gatecell.config.store import StoreSettings
+from gatecell.credentials import checkpoints as signing
 from gatecell.store import calls, runs
 from gatecell.store.audit import chain, reading, seals, verification
 from gatecell.store.database import Store
 
 
 class Log:
-    def __init__(self, state: Path) -> None:
-        self.state, self.store, self.key = state, Store(state), AuditKey(state)
+    def __init__(self, state: Path, settings: StoreSettings | None = None) -> None:
+        self.state, self.store = state, Store(state, settings)
 
     def close(self) -> None:
         self.store.close()
@@ -36,15 +39,23 @@ class Log:
         await self.store.write(lambda tx: calls.add(tx, row))
 
     async def checkpoint(self) -> seals.Seal:
-        return await self.store.write(lambda tx: seals.checkpoint(tx, self.key.signer()))
+        return (await self.store.write(signing.sign))[0]
+
+    def keys(self) -> list[str]:
+        with self.store.reading() as tx:
+            return signing.public_keys(tx)
 
     def records(self, **only) -> list[dict]:
         return list(reading.records(self.store, reading.Filter(**only)))
 
     def verify(self, *checkpoints: seals.Seal) -> verification.Report:
-        return verification.verify(self.records(), self.key.public_keys(), checkpoints)
+        return verification.verify(self.records(), self.keys(), checkpoints)
 
     def sql(self, statement: str, *values: object) -> list[tuple]:
+        if self.store.postgres:
+            with psycopg.connect(**self.store.postgres.parameters) as database:
+                cursor = database.execute(statement.replace("?", "%s"), values or None)
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.state / "gatecell.db")) as database, database:
             return database.execute(statement, values).fetchall()
 
@@ -58,4 +69,11 @@ class Log:
 
     def files_hold(self, text: str) -> bool:
         """Ask last: closing a descriptor of the database drops this process's locks on it."""
+        if self.store.postgres:
+            self.sql("CHECKPOINT")
+            files = "SELECT pg_relation_filepath(oid) AS file FROM pg_class WHERE oid >= 16384"
+            found = (
+                f"SELECT 1 FROM ({files}) AS f WHERE position(? IN pg_read_binary_file(file)) > 0"
+            )
+            return bool(self.sql(found, text.encode()))
         return any(text.encode() in file.read_bytes() for file in self.state.glob("gatecell.db*"))

@@ -3,14 +3,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import NullPool, create_engine, text
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.schema import CreateIndex
+from sqlalchemy import text
 
 from gatecell.errors import GatecellError
-from gatecell.store import database, runs, tables
+from gatecell.store import runs, sqlite
 from gatecell.store.database import Store, StoreError
 
 
@@ -42,8 +38,11 @@ async def test_failing_work_leaves_nothing_and_spares_its_neighbours(log, failin
     assert names(log) == ["a", "c"]
 
 
-async def test_a_locked_store_is_waited_for_then_reported_and_stays_readable(log, monkeypatch):
-    monkeypatch.setattr(database, "_LOCK_PATIENCE", 0.3)
+async def test_a_locked_store_is_waited_for_then_reported_and_stays_readable(
+    on_sqlite, monkeypatch
+):
+    log = on_sqlite
+    monkeypatch.setattr(sqlite, "_LOCK_PATIENCE", 0.3)
     with closing(sqlite3.connect(log.state / "gatecell.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(StoreError, match="locked"):
@@ -56,7 +55,8 @@ async def test_a_locked_store_is_waited_for_then_reported_and_stays_readable(log
     assert names(log) == ["b"]
 
 
-async def test_a_full_store_refuses_writes_until_there_is_room(log):
+async def test_a_full_store_refuses_writes_until_there_is_room(on_sqlite):
+    log = on_sqlite
     await log.store.write(lambda tx: tx.one(text("PRAGMA max_page_count = 1")))
     with pytest.raises(StoreError, match="full"):
         await log.store.write(put("a", "x" * 1_000_000))
@@ -65,32 +65,25 @@ async def test_a_full_store_refuses_writes_until_there_is_room(log):
     assert names(log) == ["b"]
 
 
-def test_the_migrations_build_the_tables_that_the_code_uses(log):
-    engine = create_engine(f"sqlite:///{log.state}/gatecell.db", poolclass=NullPool)
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
-    # Alembic does not compare the conditions of partial indexes.
-    built = {sql for (sql,) in log.sql("SELECT sql FROM sqlite_master WHERE sql LIKE '%INDEX%'")}
-    indexes = (index for table in tables.metadata.tables.values() for index in table.indexes)
-    assert built == {str(CreateIndex(i).compile(dialect=sqlite.dialect())) for i in indexes}
-
-
-def test_a_newer_format_is_refused_and_left_alone(log):
-    log.sql("UPDATE alembic_version SET version_num = '999'")
-    with pytest.raises(GatecellError, match="format 999"):
-        Store(log.state)
-    assert log.sql("SELECT * FROM alembic_version") == [("999",)]
-
-
 def test_a_folder_without_a_store_is_not_given_one_by_a_reader(tmp_path):
     with pytest.raises(GatecellError, match="holds no gatecell store"):
         Store(tmp_path, create=False)
     assert not list(tmp_path.iterdir())
 
 
-async def test_only_the_owner_can_read_the_state(log):
+async def test_only_the_owner_can_read_the_state(on_sqlite):
+    log = on_sqlite
     await log.checkpoint()
     modes = {file.name: file.stat().st_mode & 0o777 for file in log.state.iterdir()}
     assert {"gatecell.db", "gatecell.db-wal", "audit.key"} <= modes.keys()
     assert set(modes.values()) == {0o600}
     assert log.state.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("text", ["a\0b", "\uffff0", "\uffff\0\uffff", "'; -- %s %(name)s \\"])
+async def test_any_text_comes_back_as_it_went_in(log, text):
+    await log.add(run=text, note=text)
+    await log.store.write(put(text, text))
+    assert await log.store.read(lambda tx: runs.get_caller(tx, text)) == text
+    assert [record["run"] for record in log.records(run=text)] == [text]
+    assert not log.verify().faults

@@ -5,6 +5,7 @@ import pytest
 
 from gatecell.calls.upkeep import Upkeep
 from gatecell.config.oversight import Audit
+from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
 from gatecell.store.audit import seals
 from gatecell.store.audit.erasure import erase
@@ -18,7 +19,7 @@ async def test_old_records_go_and_the_chain_stays_checkable(log):
     await log.add(1200, at=100, subject="ann")
     await log.add(2, subject="ann")
     kept = await log.checkpoint()
-    await erase(log.store, log.key.signer, "ann")
+    await erase(log.store, checkpoints.signer, "ann")
     await sweep(log)
     assert log.records()[0]["seq"] == 1
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import structlog
 
 from gatecell.config.oversight import Audit
-from gatecell.credentials.checkpoints import AuditKey
+from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
 from gatecell.store import retention
 from gatecell.store.audit import seals
@@ -29,13 +29,12 @@ _TICK = 1.0
 class Upkeep:
     def __init__(self, store: Store, settings: Callable[[], Audit]) -> None:
         self._store, self._settings = store, settings
-        self._key = AuditKey(store.folder)
-        self._filed: tuple[Path, seals.Seal] | None = None
+        self._filed: set[tuple[Path, seals.Seal]] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Raises at once if the key or the checkpoint file is unusable. Ends with a checkpoint."""
-        await self._store.write(lambda _: self._key.signer())
+        await self._store.write(checkpoints.signer)
         if file := self._settings().checkpoint_file:
             await asyncio.to_thread(_append, file, "")
         chores = [
@@ -53,11 +52,11 @@ class Upkeep:
             await _attempt(self.checkpoint)
 
     async def checkpoint(self) -> None:
-        seal = await self._store.write(lambda tx: seals.checkpoint(tx, self._key.signer()))
-        file = self._settings().checkpoint_file
-        if file and self._filed != (file, seal):
-            await asyncio.to_thread(_append, file, seal.text + "\n")
-            self._filed = file, seal
+        signed = await self._store.write(checkpoints.sign)
+        if file := self._settings().checkpoint_file:
+            if new := [seal.text + "\n" for seal in signed if (file, seal) not in self._filed]:
+                await asyncio.to_thread(_append, file, "".join(new))
+            self._filed = {(file, seal) for seal in signed}
 
     async def sweep(self) -> None:
         settings, now = self._settings(), time.time()
@@ -65,7 +64,7 @@ class Upkeep:
         if settings.retain:
             before = now - settings.retain
             await self._in_batches(
-                lambda tx: retention.remove_records(tx, self._key.signer(), before)
+                lambda tx: retention.remove_records(tx, checkpoints.signer(tx), before)
             )
 
     async def _in_batches(self, remove: Callable[[Transaction], int]) -> None:
@@ -94,9 +93,9 @@ async def _attempt(chore: Callable[[], Awaitable[None]]) -> None:
 
 def _append(file: Path, text: str) -> None:
     try:
-        with file.open("a") as checkpoints:
-            print(text, end="", file=checkpoints, flush=True)
-            os.fsync(checkpoints.fileno())
+        with file.open("a") as kept:
+            print(text, end="", file=kept, flush=True)
+            os.fsync(kept.fileno())
     except OSError as error:
         raise GatecellError(
             f"Cannot write checkpoints to {file}: {error.strerror}."

@@ -1,9 +1,9 @@
-"""`gatecell audit`: works on the state folder, whether or not a server is using it."""
+"""`gatecell audit`: works on the store, whether or not a server is using it."""
 
 import asyncio
 import re
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -11,18 +11,17 @@ import typer
 
 from gatecell.cli import audit_filter as by
 from gatecell.cli import audit_lines
-from gatecell.cli.options import STATE, Json, State
+from gatecell.cli.options import STATE, Json, State, StoreConfig
+from gatecell.cli.state import opened, write
 from gatecell.cli.state import reading as snapshot
-from gatecell.cli.state import write
 from gatecell.cli.terminal import print_json, say
-from gatecell.credentials.checkpoints import AuditKey
+from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
 from gatecell.store import compaction
 from gatecell.store.audit import erasure, reading, seals, verification
 from gatecell.store.audit import export as exports
 from gatecell.store.audit.reading import Filter
 from gatecell.store.audit.refusals import by_run
-from gatecell.store.database import Store
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -41,11 +40,12 @@ def tail(
     since: by.Since = None,
     until: by.Until = None,
     state: State = STATE,
+    config: StoreConfig = None,
     as_json: Json = False,
 ) -> None:
     """Show the last records."""
     only = Filter(run, caller, tool, outcome, call, subject, kind, since, until)
-    with _opened(state) as store:
+    with opened(state, config) as store:
         for record in reading.last(store, only, lines, follow):
             line = exports.line(record).decode() if as_json else audit_lines.readable(record)
             print(line, flush=follow)
@@ -63,10 +63,11 @@ def export(
     since: by.Since = None,
     until: by.Until = None,
     state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Write records as JSON Lines. An export with no filter can be verified."""
     only = Filter(run, caller, tool, outcome, call, subject, kind, since, until)
-    with _opened(state) as store:
+    with opened(state, config) as store:
         sys.stdout.buffer.writelines(
             exports.line(record) + b"\n" for record in reading.records(store, only)
         )
@@ -82,11 +83,12 @@ def refusals(
     since: by.Since = None,
     until: by.Until = None,
     state: State = STATE,
+    config: StoreConfig = None,
     as_json: Json = False,
 ) -> None:
     """Count what was refused in each run, by tool and guardrail."""
     only = Filter(run, caller, tool, outcome, subject=subject, since=since, until=until)
-    with snapshot(state) as tx:
+    with snapshot(state, config) as tx:
         if not as_json:
             audit_lines.print_refusals(by_run(tx, only))
             return
@@ -107,18 +109,22 @@ def verify(
         list[str] | None, typer.Option(metavar="HEX", help="Trust only this signing key.")
     ] = None,
     state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Check that no record was edited, removed or moved. Exits 1 if one was."""
     if not all(re.fullmatch(seals.KEY_FORM, key) for key in public_key or ()):
         problem = "give the 64 characters that `gatecell audit key` prints"
         raise typer.BadParameter(problem, param_hint="--public-key")
     kept = [seal for source in checkpoint or () for seal in seals.read(source)]
-    own = [] if file or public_key else AuditKey(state).public_keys()
-    trusted = public_key or [*own, *(seal.key for seal in kept)]
+    trusted = public_key or [seal.key for seal in kept]
     with ExitStack() as stack:
-        records = (
-            exports.read(file) if file else reading.records(stack.enter_context(_opened(state)))
-        )
+        if file:
+            records = exports.read(file)
+        else:
+            store = stack.enter_context(opened(state, config))
+            records = reading.records(store)
+            with store.reading() as tx:
+                trusted += [] if public_key else checkpoints.public_keys(tx)
         report = verification.verify(records, trusted, kept)
     if not report.records and not report.faults:
         raise GatecellError(f"{file or state} holds no audit record.")
@@ -128,19 +134,21 @@ def verify(
 
 
 @app.command()
-def checkpoint(state: State = STATE) -> None:
-    """Print a signed checkpoint of the log as it stands, to keep elsewhere."""
-    print(write(state, lambda tx: seals.checkpoint(tx, AuditKey(state).signer())).text)
+def checkpoint(state: State = STATE, config: StoreConfig = None) -> None:
+    """Print a signed checkpoint of each of the log's chains, to keep elsewhere."""
+    for seal in write(state, config, checkpoints.sign):
+        print(seal.text)
 
 
 @app.command()
 def key(
     rotate: Annotated[bool, typer.Option("--rotate", help="Replace the key first.")] = False,
     state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Print the public key that checkpoints are signed with."""
-    keys = AuditKey(state)
-    print(write(state, keys.rotate if rotate else lambda _: seals.public_key(keys.signer())))
+    work = checkpoints.rotate if rotate else lambda tx: seals.public_key(checkpoints.signer(tx))
+    print(write(state, config, work))
 
 
 @app.command()
@@ -150,12 +158,13 @@ def erase(
         bool, typer.Option(help="Then rewrite the store, as `audit compact` does.")
     ] = True,
     state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Erase one subject's runs, calls, files and record payloads, for good."""
     from gatecell.workspace.packs import FOLDER, Packs
 
-    with _opened(state) as store:
-        erased = asyncio.run(erasure.erase(store, AuditKey(state).signer, subject))
+    with opened(state, config) as store:
+        erased = asyncio.run(erasure.erase(store, checkpoints.signer, subject))
         Packs(state / FOLDER).remove(erased.packs)
         if compact:
             compaction.compact(store)
@@ -170,11 +179,7 @@ def erase(
 
 
 @app.command("compact")
-def compact_store(state: State = STATE) -> None:
+def compact_store(state: State = STATE, config: StoreConfig = None) -> None:
     """Rewrite the store without what was erased or has expired. Calls wait meanwhile."""
-    with _opened(state) as store:
+    with opened(state, config) as store:
         compaction.compact(store)
-
-
-def _opened(state: Path) -> "closing[Store]":
-    return closing(Store(state, create=False))

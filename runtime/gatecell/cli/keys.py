@@ -1,4 +1,4 @@
-"""`gatecell keys`. These work on the state folder, so they need neither a server nor a key."""
+"""`gatecell keys`. These work on the store, so they need neither a server nor a key."""
 
 import time
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gatecell.cli import terminal
-from gatecell.cli.options import STATE, Json, State, duration, parsed_by
+from gatecell.cli.options import STATE, Json, State, StoreConfig, duration, parsed_by
 from gatecell.cli.state import reading, write
 from gatecell.config.base import check_name
 from gatecell.credentials import keys
@@ -34,17 +34,22 @@ def create(
     role: Annotated[Role, typer.Option(help="What the key may do.")],
     expires: Annotated[float | None, duration("--expires", "Its lifetime, such as 30d.")] = None,
     state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Make an API key and print it. It cannot be shown again."""
     if expires is not None and not 0 < expires <= _LONGEST_LIFE:
         raise typer.BadParameter("--expires takes a time above zero and within 100 years.")
-    print(write(state, lambda tx: keys.create(tx, Principal(name, role), expires), create=True))
+    print(
+        write(
+            state, config, lambda tx: keys.create(tx, Principal(name, role), expires), create=True
+        )
+    )
 
 
 @app.command("list")
-def list_keys(state: State = STATE, as_json: Json = False) -> None:
+def list_keys(state: State = STATE, config: StoreConfig = None, as_json: Json = False) -> None:
     """List API keys by id, never the keys themselves."""
-    with reading(state) as tx:
+    with reading(state, config) as tx:
         described = [_describe(row) for row in every(tx)]
     if as_json:
         terminal.print_json(described)
@@ -55,15 +60,17 @@ def list_keys(state: State = STATE, as_json: Json = False) -> None:
 
 @app.command()
 def revoke(
-    which: Annotated[str, typer.Argument(metavar="NAME_OR_ID")], state: State = STATE
+    which: Annotated[str, typer.Argument(metavar="NAME_OR_ID")],
+    state: State = STATE,
+    config: StoreConfig = None,
 ) -> None:
     """Revoke one key, or every key of a name. A running server refuses it at once."""
-    for row in write(state, lambda tx: keys.revoke(tx, which)):
+    for row in write(state, config, lambda tx: keys.revoke(tx, which)):
         terminal.say(f"Revoked key {row.id} of {row.name}.")
 
 
 @app.command()
-def rotate_signing(state: State = STATE) -> None:
+def rotate_signing(state: State = STATE, config: StoreConfig = None) -> None:
     """Sign call tokens with the next key. Tokens that are in use stay valid."""
     from gatecell.credentials.tokens import Issuer
 
@@ -72,7 +79,7 @@ def rotate_signing(state: State = STATE) -> None:
         chain.append(tx, chain.Kind.KEY, chain.About(), "rotated", signs_from=starts)
         return starts
 
-    starts = write(state, rotate)
+    starts = write(state, config, rotate)
     if starts <= time.time():
         terminal.say("The next key signs from now on.")
     else:

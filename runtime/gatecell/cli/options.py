@@ -22,6 +22,15 @@ Config = Annotated[
     Path,
     typer.Option("--config", envvar="GATECELL_CONFIG", metavar="FILE", help="The operator's file."),
 ]
+StoreConfig = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        envvar="GATECELL_CONFIG",
+        metavar="FILE",
+        help=f"The operator's file, for its `store:`. By default {CONFIG}, if it is there.",
+    ),
+]
 State = Annotated[
     Path,
     typer.Option(

@@ -4,18 +4,17 @@ import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from statistics import median
 from typing import Annotated, Any
 
 import typer
 
 from gatecell.cli import audit_filter as by
-from gatecell.cli.options import STATE, Json, State
+from gatecell.cli.options import STATE, Json, State, StoreConfig
+from gatecell.cli.state import opened
 from gatecell.cli.terminal import print_json, say, table
 from gatecell.errors import GatecellError
 from gatecell.store.audit import chain, reading
-from gatecell.store.database import Store
 from gatecell.units import KIB, MIB, format_duration, format_size
 
 app = typer.Typer(no_args_is_help=True)
@@ -36,11 +35,12 @@ def tune(
     tool: Annotated[str, typer.Argument(metavar="TOOL")],
     since: by.Since = None,
     state: State = STATE,
+    config: StoreConfig = None,
     as_json: Json = False,
 ) -> None:
     """Suggest limits from the peaks of a tool's last 10,000 calls."""
     only = reading.Filter(tool=tool, kind=chain.Kind.RESULT, since=since)
-    with closing(Store(state, create=False)) as store:
+    with opened(state, config) as store:
         payloads = (record["payload"] for record in reading.last(store, only, _MOST_CALLS))
         calls = [call for text in payloads if text and "wall_time" in (call := json.loads(text))]
     if not calls:

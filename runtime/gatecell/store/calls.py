@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
@@ -49,10 +50,23 @@ class CallRow:
     outcome: str | None = None
     ended: float | None = None
     result: bytes | None = None
+    stopping: str | None = None
+    """Asks the server that runs it to cancel it, with this message."""
+    revoked: float | None = None
+    """When its tool ended, if it had a token that other servers may be asked about."""
 
     @property
     def about(self) -> About:
         return About(self.caller, self.run, self.id, self.tool, self.subject)
+
+
+class UnderWay(NamedTuple):
+    """A call that is approved or running, and so is some server's business."""
+
+    id: str
+    state: str
+    server: str
+    stopping: str | None
 
 
 _SELECT = select(*(calls.c[field.name] for field in fields(CallRow)))
@@ -67,10 +81,17 @@ _RECENT = (
     .order_by(calls.c.id.desc())
     .limit(10)
 )
+_UNDER_WAY = select(calls.c.id, calls.c.state, calls.c.server, calls.c.stopping).where(
+    calls.c.ended.is_(None), calls.c.state != State.WAITING.value
+)
+_THIS = calls.c.id == bindparam("call")
+_HAND_TO = update(calls).where(_THIS).values(server=bindparam("server"))
+_ASK_TO_STOP = update(calls).where(_THIS).values(stopping=bindparam("message"))
+_REVOKE = update(calls).where(_THIS).values(revoked=bindparam("now"))
 _CHANGING = ("state", "server", "preview", "held", "outcome", "ended", "result")
 _MOVE = (
     update(calls)
-    .where(calls.c.id == bindparam("call"), calls.c.state == bindparam("was"))
+    .where(_THIS, calls.c.state == bindparam("was"))
     .values({name: bindparam(name) for name in _CHANGING})
 )
 
@@ -106,6 +127,23 @@ def with_key(tx: Transaction, idempotency: str) -> CallRow | None:
 
 def unended(tx: Transaction) -> list[CallRow]:
     return [CallRow(*found) for found in tx.all(_OPEN)]
+
+
+def under_way(tx: Transaction) -> list[UnderWay]:
+    return [UnderWay(*found) for found in tx.all(_UNDER_WAY)]
+
+
+def take_over(tx: Transaction, call: str) -> None:
+    """Makes this the server that is to start an approved call."""
+    tx.execute(_HAND_TO, {"call": call, "server": tx.server})
+
+
+def ask_to_stop(tx: Transaction, call: str, message: str) -> None:
+    tx.execute(_ASK_TO_STOP, {"call": call, "message": message})
+
+
+def revoke_token(tx: Transaction, call: str) -> None:
+    tx.execute(_REVOKE, {"call": call, "now": tx.now})
 
 
 def before(tx: Transaction, row: CallRow) -> list[tuple[str, str, str, str | None]]:

@@ -10,15 +10,20 @@ from sqlalchemy import text
 
 from gatecell.errors import Conflict
 from gatecell.store.database import Store
+from gatecell.store.tables import metadata
 from gatecell.store.transaction import Transaction
 
 _PATIENCE = 30.0
 
 
 def compact(store: Store) -> None:
-    """Other processes can read meanwhile; their writes wait while the file is copied."""
+    """Other processes wait while the data is copied; on SQLite only their writes do."""
     with store.reading() as tx:
-        tx.one(text("COMMIT"))  # None of this can be done inside a transaction.
+        tx.all(text("COMMIT"))  # None of this can be done inside a transaction.
+        if store.shared:
+            # PostgreSQL's own log and its backups keep what they hold until they expire.
+            tx.all(text(f"VACUUM FULL {', '.join(metadata.tables)}"))
+            return
         tx.one(text("VACUUM"))
         patience = tx.one(text("PRAGMA busy_timeout"))[0]
         # Writers wait for as long as the cutting of the log waits for readers.

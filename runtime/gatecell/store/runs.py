@@ -1,18 +1,15 @@
 """The state of runs and callers, kept as JSON text whose meaning belongs to the gate."""
 
 from sqlalchemy import bindparam, or_, select
-from sqlalchemy.dialects.sqlite import insert
 
+from gatecell.store.statements import Upsert
 from gatecell.store.tables import callers, runs
 from gatecell.store.transaction import Transaction
 
 _GET_RUN = select(runs.c.state).where(
     runs.c.caller == bindparam("caller"), runs.c.id == bindparam("id")
 )
-_PUT_RUN = insert(runs).on_conflict_do_update(
-    index_elements=["caller", "id"],
-    set_={name: insert(runs).excluded[name] for name in ("subject", "used", "state")},
-)
+_PUT_RUN = Upsert(runs)
 _LATEST = (
     select(runs.c.caller, runs.c.state)
     .where(or_(bindparam("caller") == "", runs.c.caller == bindparam("caller")))
@@ -20,9 +17,7 @@ _LATEST = (
     .limit(200)
 )
 _GET_CALLER = select(callers.c.state).where(callers.c.name == bindparam("name"))
-_PUT_CALLER = insert(callers).on_conflict_do_update(
-    index_elements=["name"], set_={"state": insert(callers).excluded.state}
-)
+_PUT_CALLER = Upsert(callers)
 
 
 def get_run(tx: Transaction, caller: str, run: str) -> str | None:

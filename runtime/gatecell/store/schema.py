@@ -1,5 +1,7 @@
-"""Brings a database to the current format, and refuses one that is newer."""
+"""Brings a database to the current format after copying it, and refuses one that is newer."""
 
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, inspect, select, text
@@ -7,38 +9,56 @@ from sqlalchemy import Connection, Engine, inspect, select, text
 from gatecell.errors import GatecellError
 from gatecell.store.tables import identity
 
-FORMAT = "1"
+FORMAT = "2"
 """The revision of the last migration."""
 
 
-def prepare(engine: Engine) -> str:
-    """Migrates if need be, and returns the id of the server that owns the store."""
+class OlderServers(GatecellError):
+    def __init__(self, found: str) -> None:
+        super().__init__(
+            f"The store has format {found} and must be upgraded to {FORMAT}, but a server of the"
+            " older version is still using it. Stop that first; the store was not changed."
+        )
+
+
+def prepare(engine: Engine, lock: str, back_up: Callable[[Connection, str], str]) -> str:
+    """Migrates if need be, and returns the deployment's id.
+
+    The statement `lock` makes the migration atomic, and makes a second process wait for it.
+    `back_up` copies a store of the given format, and says where to.
+    """
     with engine.connect() as connection:
-        if _format(connection) != FORMAT:
-            # The lock makes the migration atomic, and makes a second process wait for it.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            _migrate(connection)
+        if format_of(connection) != FORMAT:
+            connection.exec_driver_sql(lock)
+            found = format_of(connection)
+            if found is not None and int(found) > int(FORMAT):
+                raise GatecellError(
+                    f"The store has format {found}, and this gatecell reads up to {FORMAT}."
+                    " Upgrade gatecell; the store was not changed."
+                )
+            copy = back_up(connection, found) if found and found != FORMAT else None
+            migrate(connection, FORMAT)
             connection.commit()
+            if copy:
+                print(
+                    f"The store was upgraded from format {found} to {FORMAT}. Its earlier state is"
+                    f" in {copy}; delete that once you no longer need a way back.",
+                    file=sys.stderr,
+                )
         return str(connection.scalar(select(identity.c.server)))
 
 
-def _format(connection: Connection) -> str | None:
+def format_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
 
 
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection, to: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    found = _format(connection)
-    if found is not None and int(found) > int(FORMAT):
-        raise GatecellError(
-            f"The store has format {found}, and this gatecell reads up to {FORMAT}."
-            " Upgrade gatecell; the store was not changed."
-        )
     config = Config(attributes={"connection": connection})
     scripts = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", scripts.replace("%", "%%"))
-    command.upgrade(config, FORMAT)
+    command.upgrade(config, to)

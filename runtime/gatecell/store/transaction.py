@@ -1,47 +1,104 @@
-"""Runs statements within one transaction."""
+"""One transaction, as the code above a database sees it."""
 
-import sqlite3
+import copy
 import time
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
 
-from sqlalchemy import ClauseElement
-from sqlalchemy.dialects import sqlite
+from gatecell.errors import Unavailable
+from gatecell.store.statements import Statement
 
-_DIALECT = sqlite.dialect(paramstyle="named")
-_NO_VALUES: Mapping[str, Any] = {}
-
-
-@lru_cache(maxsize=256)
-def _compile(statement: ClauseElement) -> tuple[str, dict[str, Any]]:
-    compiled = statement.compile(dialect=_DIALECT)
-    return str(compiled), dict(compiled.params or {})
+T = TypeVar("T")
+NO_VALUES: Mapping[str, Any] = {}
 
 
-class Transaction:
+class StoreError(Unavailable):
+    """The store cannot be read or written. A transaction is kept whole or not at all."""
+
+    def __init__(self, cause: Exception | str) -> None:
+        first, *_ = str(getattr(cause, "orig", cause)).splitlines() or [""]
+        super().__init__(f"The store cannot be used: {first.rstrip('.')}.", 1.0)
+
+
+@dataclass
+class Site:
+    """Who is at work on which store."""
+
+    folder: Path
+    deployment: str
+    """Names the store, and its first audit chain."""
+    server: str
+    """The audit chain that this process appends to; on a shared store, a server's seat."""
+    lease: str | None = None
+    """If set, a write commits only while the seat is held under this lease."""
+    secret: bytes | None = field(default=None, repr=False)
+    """If set, signing keys are kept in the database, encrypted with this."""
+
+
+class Cursor(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+    def close(self) -> None: ...
+
+
+class Transaction(ABC):
     """SQLAlchemy compiles each statement once, and the driver runs it directly.
 
     A warm call makes a dozen statements, and `Connection.execute` takes several times as long as
     SQLite does. So statements are module constants with `bindparam`s, and columns have types that
-    need no conversion.
+    need no conversion. A row can be indexed by position and by name.
     """
 
-    def __init__(self, connection: sqlite3.Connection, server: str) -> None:
-        self._connection = connection
-        self.server = server
+    def __init__(self, site: Site) -> None:
+        self.site, self.server = site, site.server
         self.now = time.time()
+        self.heads: dict[str, tuple[int, str]] = {}
+        """The ends of the audit chains that it has touched."""
 
-    def execute(
-        self, statement: ClauseElement, values: Mapping[str, Any] = _NO_VALUES
-    ) -> sqlite3.Cursor:
-        sql, constants = _compile(statement)
-        return self._connection.execute(sql, {**constants, **values})
+    @property
+    @abstractmethod
+    def changes(self) -> int:
+        """Grows with every write."""
 
-    def one(self, statement: ClauseElement, **values: Any) -> Any:
+    @abstractmethod
+    def execute(self, statement: Statement, values: Mapping[str, Any] = NO_VALUES) -> Cursor:
+        """A query's rows are fetched as they are iterated."""
+
+    @abstractmethod
+    def all(self, statement: Statement, **values: Any) -> list[Any]: ...
+
+    def one(self, statement: Statement, **values: Any) -> Any:
         """The first row, or None."""
         rows = self.all(statement, **values)
         return rows[0] if rows else None
 
-    def all(self, statement: ClauseElement, **values: Any) -> list[Any]:
-        return self.execute(statement, values).fetchall()
+    def on(self, chain: str) -> Self:
+        """The same transaction, appending to another chain. Only for a write that runs alone."""
+        other = copy.copy(self)
+        other.server = chain
+        return other
+
+
+class Database(Protocol):
+    """Every method turns `faults` into a StoreError."""
+
+    site: Site
+    faults: tuple[type[Exception], ...]
+
+    def reading(self, settled: bool) -> AbstractContextManager[Transaction]: ...
+
+    async def read(self, work: Callable[[Transaction], T]) -> T: ...
+
+    async def commit(
+        self, work: Callable[[Transaction], bool], locks: Collection[str] | None
+    ) -> None:
+        """Rolls back if `work` answers False."""
+
+    def close(self) -> None: ...

@@ -35,7 +35,11 @@ async def test_a_long_log_is_read_whole_and_holds_no_snapshot_meanwhile(log):
     await log.add(4500)
     records = reading.records(log.store)
     next(records)
-    assert log.sql("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0
+    if log.store.shared:
+        others = "datname = current_database() AND state = 'idle in transaction'"
+        assert not log.sql(f"SELECT 1 FROM pg_stat_activity WHERE {others}")
+    else:
+        assert log.sql("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0
     assert [record["seq"] for record in records] == list(range(2, 4501))
 
 
@@ -66,7 +70,7 @@ async def test_an_export_verifies_after_another_program_rewrote_its_json(log, tm
     await log.add(50, subject="Zoë", arguments=arguments, arguments_cut=False, at=time.time())
     await log.checkpoint()
     assert export.line(log.records()[0]).decode().isprintable()
-    report = verify(exported(log, tmp_path), log.key.public_keys())
+    report = verify(exported(log, tmp_path), log.keys())
     assert (report.faults, report.records) == ([], 51)
 
 

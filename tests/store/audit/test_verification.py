@@ -1,6 +1,7 @@
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
 from gatecell.store.audit import chain, seals
 from gatecell.store.audit.chain import Kind
@@ -34,9 +35,6 @@ def test_an_untouched_log_passes(log, kept):
         ("outcome = NULL", "header"),
         ("hash = digest", "header"),
         ("time = time + 0.001", "header"),
-        ("time = 'noon'", "wrong type"),
-        ("seq = 'x'", "wrong type"),
-        ("payload = x'00'", "wrong type"),
         ("payload = replace(payload, 'amount', 'amounT')", "payload was edited"),
         ("salt = salt || '{', payload = substr(payload, 2)", "payload was edited"),
         ("subject = 'bob'", "subject"),
@@ -49,6 +47,13 @@ def test_an_edit_is_named(log, kept, change, problem):
     seq, text = first(log.verify())
     assert seq == 7
     assert problem in text
+
+
+@pytest.mark.parametrize("change", ["time = 'noon'", "seq = 'x'", "payload = x'00'"])
+async def test_a_value_of_another_type_which_sqlite_allows_is_named(on_sqlite, change):
+    await on_sqlite.add(9)
+    on_sqlite.sql(f"UPDATE audit SET {change} WHERE seq = 7")
+    assert first(on_sqlite.verify()) == (7, "it was edited: a field has the wrong type")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +104,7 @@ async def test_an_erasure_record_without_a_signature_covers_nothing(log, kept):
 
 async def test_a_strangers_signature_is_not_made_good_by_a_later_checkpoint(log, kept):
     log.sql(BLANK)
-    stranger, ours = Ed25519PrivateKey.generate(), log.key.public_keys()[0]
+    stranger, ours = Ed25519PrivateKey.generate(), log.keys()[0]
     await log.store.write(
         lambda tx: seals.append(tx, stranger, Kind.ERASURE, erased=[7], predecessor=ours)
     )
@@ -108,8 +113,8 @@ async def test_a_strangers_signature_is_not_made_good_by_a_later_checkpoint(log,
 
 
 async def test_either_key_of_a_rotation_checks_the_whole_log(log, kept):
-    old = log.key.signer()
-    new = await log.store.write(log.key.rotate)
+    old = await log.store.write(checkpoints.signer)
+    new = await log.store.write(checkpoints.rotate)
     await log.add()
     assert (await log.checkpoint()).key == new != kept.key
     for key in (kept.key, new):

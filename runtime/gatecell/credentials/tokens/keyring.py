@@ -103,7 +103,7 @@ class KeyRing:
         return self._parsed[1]
 
     def _write(self, keys: list[SigningKey]) -> None:
-        key_files.replace(self._path, _KEYS.dump_json(keys, indent=2))
+        key_files.OnDisk(self._path).replace(_KEYS.dump_json(keys, indent=2))
 
     @contextmanager
     def _editing(self) -> Iterator[list[SigningKey]]:

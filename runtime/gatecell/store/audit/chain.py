@@ -55,14 +55,16 @@ _HEAD = (
     .order_by(audit.c.seq.desc())
     .limit(1)
 )
-_INSERT = insert(audit)
+_INSERT = insert(audit).values({c: bindparam(c.name) for c in audit.c if c.name != "id"}).inline()
 _HEADER = ("chain", "seq", "kind", "caller", "run", "call", "tool", "outcome", "digest")
 
 
 def head(tx: Transaction) -> tuple[int, str]:
     """The number and hash of the last record in this server's chain."""
-    last = tx.one(_HEAD, chain=tx.server)
-    return (last["seq"], last["hash"]) if last else (0, GENESIS)
+    if tx.server not in tx.heads:
+        last = tx.one(_HEAD, chain=tx.server)
+        tx.heads[tx.server] = (last["seq"], last["hash"]) if last else (0, GENESIS)
+    return tx.heads[tx.server]
 
 
 def append(
@@ -85,6 +87,7 @@ def append(
     }
     record["hash"] = link(previous, record)
     tx.execute(_INSERT, record)
+    tx.heads[tx.server] = seq + 1, record["hash"]
 
 
 def payload_digest(salt: str, payload: str) -> str:

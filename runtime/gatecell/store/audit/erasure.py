@@ -22,6 +22,7 @@ from gatecell.store.retention import BATCH_BYTES, BATCH_ROWS, DELETE_CALL
 from gatecell.store.tables import audit, calls, runs
 from gatecell.store.transaction import Transaction
 
+Signer = Callable[[Transaction], Ed25519PrivateKey]
 _PAUSE = 0.01
 """Between batches; longer than a server waits before it tries the lock again."""
 
@@ -32,7 +33,7 @@ _RUNS = union(
 )
 _OPEN = select(calls.c.caller, calls.c.run, calls.c.id).where(calls.c.ended.is_(None))
 _RECORDS = (
-    select(audit.c.id, audit.c.seq, func.length(audit.c.payload))
+    select(audit.c.id, audit.c.chain, audit.c.seq, func.length(audit.c.payload))
     .where(audit.c.caller == _CALLER, audit.c.run == _RUN, audit.c.id > bindparam("after"))
     .where(audit.c.payload.is_not(None))
     .order_by(audit.c.id)
@@ -58,7 +59,7 @@ class Erased:
     """The workspace content that only these runs used, which is kept outside the database."""
 
 
-async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str) -> Erased:
+async def erase(store: Store, key: Signer, subject: str) -> Erased:
     """Raises Conflict if one of the subject's calls has not ended. `compact` must follow."""
     with store.reading() as tx:
         erased = Erased([(caller, run) for caller, run in tx.all(_RUNS, subject=subject)])
@@ -78,7 +79,7 @@ async def erase(store: Store, key: Callable[[], Ed25519PrivateKey], subject: str
 
 
 def _erase_some(
-    key: Callable[[], Ed25519PrivateKey],
+    key: Signer,
     theirs: set[tuple[str, str]],
     run: dict[str, str],
     after: int,
@@ -92,9 +93,10 @@ def _erase_some(
                 f" {run_id!r} of the caller {caller!r}; then erase again."
             )
     records, more = take(tx.execute(_RECORDS, {**run, "after": after}), BATCH_ROWS, BATCH_BYTES)
-    if records:
-        seals.append(tx, key(), Kind.ERASURE, erased=[record["seq"] for record in records])
-        after = records[-1]["id"]
+    for name in dict.fromkeys(record["chain"] for record in records):
+        numbers = [record["seq"] for record in records if record["chain"] == name]
+        seals.append(tx.on(name), key(tx), Kind.ERASURE, erased=numbers)
+    after = records[-1]["id"] if records else after
     for record in records:
         tx.execute(_BLANK, {"record": record["id"]})
     ended, more_calls = take(tx.execute(_CALLS, run), BATCH_ROWS, BATCH_BYTES)

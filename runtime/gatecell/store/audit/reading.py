@@ -1,6 +1,5 @@
 """Reads records a page at a time, so that a slow reader holds neither memory nor a snapshot."""
 
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,6 +11,7 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 from gatecell.errors import Conflict
 from gatecell.store.database import Store
 from gatecell.store.tables import audit
+from gatecell.store.transaction import Cursor
 
 Record = dict[str, Any]
 """A row of the audit table."""
@@ -51,7 +51,7 @@ EVERYTHING = Filter()
 
 def records(store: Store, only: Filter = EVERYTHING) -> Iterator[Record]:
     """Oldest first, up to the end of the log as it is when the reader gets there."""
-    with store.reading() as tx:
+    with store.reading(settled=True) as tx:
         first = tx.one(_ENDS)[0] or 0
     after = None
     for page, start, end in _pages(store, only, first - 1):
@@ -64,7 +64,7 @@ def records(store: Store, only: Filter = EVERYTHING) -> Iterator[Record]:
 def last(store: Store, only: Filter, count: int, follow: bool = False) -> Iterator[Record]:
     """The last `count` records, oldest first; with `follow`, also each one that comes later."""
     newest = select(audit.c.id).where(*only.conditions()).order_by(audit.c.id.desc()).limit(count)
-    with store.reading() as tx:
+    with store.reading(settled=True) as tx:
         end, first = tx.one(_ENDS)[1], tx.one(select(func.min(newest.subquery().c.id)))[0]
     after = (end or 0) if first is None else first - 1
     while True:
@@ -76,7 +76,7 @@ def last(store: Store, only: Filter, count: int, follow: bool = False) -> Iterat
         time.sleep(_POLL)
 
 
-def take(cursor: sqlite3.Cursor, rows: int, size: int) -> tuple[list[Any], bool]:
+def take(cursor: Cursor, rows: int, size: int) -> tuple[list[Any], bool]:
     """Rows up to either bound, and whether more may follow. The last column is the row's size."""
     taken = []
     with closing(cursor):
@@ -97,7 +97,7 @@ def _pages(store: Store, only: Filter, after: int) -> Iterator[tuple[list[Record
     )
     more = True
     while more:
-        with store.reading() as tx:
+        with store.reading(settled=True) as tx:
             start, end = tx.one(_ENDS)
             rows, more = take(tx.execute(statement, {"after": after}), _PAGE_ROWS, _PAGE_BYTES)
         after = rows[-1]["id"] if more else end or after

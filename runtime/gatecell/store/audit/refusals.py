@@ -1,9 +1,11 @@
-"""What was refused in each run, counted by the database."""
+"""What was refused in each run."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import func, or_, select
+from pydantic_core import from_json
+from sqlalchemy import or_, select
 
 from gatecell.outcomes import Outcome
 from gatecell.store.audit.chain import Kind
@@ -34,19 +36,21 @@ class Tally(NamedTuple):
 
 def by_run(tx: Transaction, only: Filter) -> Iterator[Tally]:
     """Ordered by caller and run."""
-    guardrail, message = (
-        func.json_extract(audit.c.payload, f"$.{name}").label(name)
-        for name in ("guardrail", "message")
-    )
-    groups = (audit.c.caller, audit.c.run, audit.c.tool, audit.c.outcome, guardrail)
+    groups = (audit.c.caller, audit.c.run, audit.c.tool, audit.c.outcome)
     refused = or_(
         *((audit.c.outcome == str(o)) & (audit.c.kind == str(k)) for o, k in _REFUSED.items())
     )
-    # SQLite takes a bare column from the row that holds the maximum.
     statement = (
-        select(*groups, func.count(), message, func.max(audit.c.time))
+        select(*groups, audit.c.time, audit.c.payload)
         .where(refused, *only.conditions())
-        .group_by(*groups)
-        .order_by(*groups)
+        .order_by(*(column.nulls_first() for column in groups), audit.c.id)
     )
-    return (Tally(*row) for row in tx.execute(statement))
+    for group, rows in groupby(tx.execute(statement), lambda row: row[:4]):
+        tallies: dict[str | None, tuple[int, str | None, float]] = {}
+        for row in rows:
+            details = from_json(row["payload"] or "{}")
+            guardrail = details.get("guardrail")
+            count = tallies[guardrail][0] if guardrail in tallies else 0
+            tallies[guardrail] = count + 1, details.get("message"), row["time"]
+        for guardrail in sorted(tallies, key=lambda name: name or ""):
+            yield Tally._make((*group, guardrail, *tallies[guardrail]))

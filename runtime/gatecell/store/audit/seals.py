@@ -15,6 +15,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, select
 
 from gatecell.errors import GatecellError
+from gatecell.store import servers
 from gatecell.store.audit import chain
 from gatecell.store.audit.chain import Kind
 from gatecell.store.tables import audit
@@ -86,8 +87,13 @@ def append(
     return seal
 
 
-def checkpoint(tx: Transaction, key: Ed25519PrivateKey) -> Seal:
-    """A checkpoint of all that is recorded: the last one, if nothing has happened since."""
+def checkpoints(tx: Transaction, key: Ed25519PrivateKey) -> list[Seal]:
+    """One for each chain, so that the last records of a server that died are signed too."""
+    return [_checkpoint(tx.on(name), key) for name in servers.chains(tx)]
+
+
+def _checkpoint(tx: Transaction, key: Ed25519PrivateKey) -> Seal:
+    """The chain's last checkpoint, if nothing has happened since."""
     head = tx.one(_AT, chain=tx.server, seq=chain.head(tx)[0])
     seal = Seal.within(head["payload"]) if head and head["kind"] == Kind.CHECKPOINT else None
     if seal and seal.key == public_key(key) and seal.is_genuine():

@@ -14,6 +14,8 @@ from gatecell.store.audit.seals import SEALED, Seal
 _MOST_FAULTS = 20
 _SALT_LENGTH = 32
 _BLOCK = 1024
+_Vouches = defaultdict[str, set[str]]
+"""The keys that each key has signed for, in any chain: one may begin after a rotation."""
 
 
 class Fault(NamedTuple):
@@ -43,9 +45,10 @@ def verify(
     """With no `trusted` key, signatures are checked against the keys that the log itself names."""
     report = Report()
     chains: dict[str, _Chain] = {}
+    vouches: _Vouches = defaultdict(set)
 
     def chain(name: str) -> _Chain:
-        return chains.get(name) or chains.setdefault(name, _Chain(name, report))
+        return chains.get(name) or chains.setdefault(name, _Chain(name, report, vouches))
 
     for seal in checkpoints:
         chain(seal.chain).expect(seal)
@@ -57,8 +60,8 @@ def verify(
 
 
 class _Chain:
-    def __init__(self, name: str, report: Report) -> None:
-        self._name, self._report = name, report
+    def __init__(self, name: str, report: Report, vouches: _Vouches) -> None:
+        self._name, self._report, self._vouches = name, report, vouches
         self._faults: list[Fault] = []
         self._seq, self._hash = 0, GENESIS
         self._sealed = 0
@@ -69,7 +72,6 @@ class _Chain:
         """Records with no payload that no erasure has covered yet, as one bit each."""
         self._expected: defaultdict[int, list[Seal]] = defaultdict(list)
         self._first_use: dict[str, int] = {}
-        self._vouches: defaultdict[str, set[str]] = defaultdict(set)
         self._retired: set[str] = set()
 
     def expect(self, checkpoint: Seal) -> None:

@@ -108,4 +108,7 @@ def upgrade() -> None:
         ("calls_open", "calls", ["caller"], "ended IS NULL", False),
         ("audit_by_run", "audit", ["run"], "run IS NOT NULL", False),
     ):
-        op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where))
+        some = sa.text(where)
+        op.create_index(
+            name, table, columns, unique=unique, sqlite_where=some, postgresql_where=some
+        )

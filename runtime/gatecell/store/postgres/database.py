@@ -1,0 +1,150 @@
+"""Transactions on PostgreSQL, with their locks, the database's clock and the lease's fence."""
+
+import asyncio
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import greenlet  # noqa: F401  # So that its absence is reported with the driver's.
+import psycopg
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.util import greenlet_spawn
+
+from gatecell.config.store import StoreSettings
+from gatecell.store.postgres import opening
+from gatecell.store.postgres.connections import Connections, has_rows
+from gatecell.store.postgres.notices import Notices
+from gatecell.store.postgres.opening import ALONE, LOCKS
+from gatecell.store.postgres.rows import by_position_and_name
+from gatecell.store.postgres.transaction import Answer, PostgresTransaction, Wire
+from gatecell.store.transaction import Site, StoreError, Transaction
+
+T = TypeVar("T")
+_FAULTS = (psycopg.Error, SQLAlchemyError)
+_READERS = 8
+_VIEW = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_CLOCK_AND_LEASE = (
+    "SELECT extract(epoch FROM clock_timestamp())::float8,"
+    " (SELECT expires FROM servers WHERE id = %s AND lease = %s)"
+)
+LEASE_LOST = "this server has lost its lease, and is about to take a new one"
+
+
+class Postgres:
+    faults: tuple[type[Exception], ...] = _FAULTS
+
+    def __init__(self, state: Path, settings: StoreSettings, create: bool) -> None:
+        self.parameters = opening.parameters_of(settings)
+        """For libpq, the password included."""
+        with _translated():
+            deployment = opening.prepare(self.parameters, create)
+        self.site = Site(state, deployment, deployment, secret=opening.secret_of(settings))
+        self._connections = Connections(self.parameters, settings.lease)
+        self.notices = Notices(self._connections)
+        self._readers = asyncio.Semaphore(_READERS)
+        self._blocking: psycopg.Connection[Any] | None = None
+        # A server that freezes while it holds a lock is cut off before those who wait give up.
+        third = round(settings.lease * 1000 / 3)
+        self._begin = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            f"SET LOCAL idle_in_transaction_session_timeout = {third};"
+            f"SET LOCAL lock_timeout = {2 * third}"
+        )
+
+    @contextmanager
+    def reading(self, settled: bool) -> Iterator[Transaction]:
+        with _translated():
+            if self._blocking is None or self._blocking.closed:
+                self._blocking = psycopg.connect(
+                    autocommit=True, row_factory=by_position_and_name, **self.parameters
+                )
+            cursor = psycopg.ClientCursor(self._blocking)
+
+            def exchange(sql: str) -> Answer:
+                cursor.execute(sql.encode(), prepare=False)
+                while cursor.nextset():
+                    pass
+                return Answer(cursor.fetchall() if has_rows(cursor) else [], cursor.rowcount)
+
+            wire = Wire(cursor.mogrify, exchange)
+            try:
+                if settled:
+                    # One message, so that the lock is given back whatever becomes of this process.
+                    lock, unlock = (
+                        f"SELECT pg_advisory_{v}({LOCKS}, 0)" for v in ("lock", "unlock")
+                    )
+                    wire.send(lock, "COMMIT", _VIEW, unlock)
+                else:
+                    wire.queue(_VIEW)
+                yield PostgresTransaction(self.site, wire)
+            finally:
+                with suppress(psycopg.Error):
+                    self._blocking.rollback()
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        def run(wire: Wire) -> T:
+            wire.queue(_VIEW)
+            return work(PostgresTransaction(self.site, wire))
+
+        async with self._readers:
+            return await self._within(run)
+
+    async def commit(
+        self, work: Callable[[Transaction], bool], locks: Collection[str] | None
+    ) -> None:
+        def run(wire: Wire) -> None:
+            tx, lease = PostgresTransaction(self.site, wire), self.site.lease
+            expires = self._start(tx, _locking(locks), lease)
+            if lease and not (expires and expires > tx.now):
+                raise StoreError(LEASE_LOST)
+            if work(tx):
+                wire.send("COMMIT")
+
+        await self._within(run)
+
+    async def unfenced(self, work: Callable[[Transaction], T], *, alone: bool) -> T:
+        """A write of its own that needs no lease, for taking and keeping one."""
+
+        def run(wire: Wire) -> T:
+            tx = PostgresTransaction(self.site, wire)
+            self._start(tx, _locking(None) if alone else [], None)
+            answer = work(tx)
+            wire.send("COMMIT")
+            return answer
+
+        return await self._within(run)
+
+    def close(self) -> None:
+        self._connections.close()
+        if self._blocking:
+            self._blocking.close()
+
+    def _start(self, tx: PostgresTransaction, locking: list[str], lease: str | None) -> Any:
+        fence = tx.wire.bind(_CLOCK_AND_LEASE, (tx.server, lease))
+        ((tx.now, expires),) = tx.wire.send(self._begin, *locking, fence).rows
+        return expires
+
+    async def _within(self, run: Callable[[Wire], T]) -> T:
+        with _translated():
+            async with self._connections.wire() as wire:
+                return await greenlet_spawn(run, wire)
+
+
+def _locking(locks: Collection[str] | None) -> list[str]:
+    if locks is None:
+        return [ALONE]
+    numbers = sorted({zlib.crc32(name.encode()) % 0x7FFFFFFF + 1 for name in locks})
+    return [
+        f"SELECT pg_advisory_xact_lock_shared({LOCKS}, 0)",
+        *(f"SELECT pg_advisory_xact_lock({LOCKS}, {number})" for number in numbers),
+    ]
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        raise StoreError(error) from error
