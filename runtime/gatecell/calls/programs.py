@@ -3,7 +3,7 @@
 import json
 
 from gatecell.builtins.catalog import BUILTINS, source_of
-from gatecell.cells import Command, Function, Job, Script, Shell
+from gatecell.cells import Command, Function, Job, Script, Shell, ToolCall
 from gatecell.gate.builtins import glob_expression
 from gatecell.gate.decision import Passed
 from gatecell.guest.packages import PYTHON_PACKAGES
@@ -13,6 +13,9 @@ def job_for(passed: Passed) -> Job:
     spec, arguments, limits = passed.tool.spec, passed.arguments, passed.limits
     if passed.argv:
         return Job(Command(passed.argv), limits, stdin=passed.text.encode())
+    if spec.wrapped:
+        one_value = spec.output.result_schema is not None
+        return Job(ToolCall(spec.wrapped.tool, passed.text, one_value), limits)
     if body := spec.python:
         return Job(Function(body.source, body.filename, body.function, passed.text), limits)
     if spec.builtin and (module := BUILTINS[spec.builtin].module):

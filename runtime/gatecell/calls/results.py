@@ -5,6 +5,7 @@ from collections.abc import Callable
 from gatecell.calls.live import Stopped
 from gatecell.cells import Ending
 from gatecell.gate.decision import Passed
+from gatecell.guest import artifacts, wire
 from gatecell.outcomes import Limit, Outcome
 from gatecell.units import format_duration, format_size
 from gatecell.v1.calls_pb2 import CallResult
@@ -34,7 +35,23 @@ def from_ending(passed: Passed, ending: Ending, stopped: Stopped | None) -> Call
     )
     if ending.limit:
         result.limit = WIRE_LIMIT[ending.limit]
+    # A result schema says all that may come back.
+    if ending.pictures and passed.tool.spec.output.result_schema is None:
+        _add_pictures(result, ending.pictures)
     return result
+
+
+def _add_pictures(result: CallResult, pictures: tuple[bytes, ...]) -> None:
+    for number, picture in enumerate(pictures, 1):
+        if result.ByteSize() + len(picture) > artifacts.ROOM:
+            result.message = f"{result.message} Picture {number} did not fit the result.".lstrip()
+        elif kind := artifacts.picture_format(picture):
+            result.files.artifacts.add(
+                path=f"picture-{number}.{kind}".encode(),
+                media_type=f"image/{kind}",
+                size=len(picture),
+                content=picture,
+            )
 
 
 def _outcome(passed: Passed, ending: Ending, stopped: Stopped | None) -> tuple[Outcome, str]:
@@ -42,6 +59,10 @@ def _outcome(passed: Passed, ending: Ending, stopped: Stopped | None) -> tuple[O
         return Outcome.LIMIT_EXCEEDED, _describe_limit(passed, ending.limit)
     if ending.exit_code == 0:
         return Outcome.OK, ""
+    if ending.exit_code is not None and passed.tool.server:
+        if ending.exit_code == wire.TOOL_ERROR:
+            return Outcome.FAILED, "The tool reported an error."
+        return Outcome.FAILED, "The tool's server gave no answer that can be used."
     if ending.exit_code is not None:
         return Outcome.FAILED, f"The tool exited with code {ending.exit_code}."
     return (stopped.outcome, str(stopped)) if stopped else (Outcome.ERROR, INTERNAL_ERROR)

@@ -16,9 +16,11 @@ from gatecell.cells.job import (
     Job,
     Program,
     Script,
+    Server,
     Shell,
+    ToolCall,
 )
-from gatecell.cells.pool import Place, Pool, ProfileStatus, Status
+from gatecell.cells.pool import Place, Pool, ProfileStatus, Serving, Status
 
 __all__ = [
     "FILES",
@@ -34,6 +36,9 @@ __all__ = [
     "ProfileStatus",
     "Program",
     "Script",
+    "Server",
+    "Serving",
     "Shell",
     "Status",
+    "ToolCall",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from gatecell.cells.job import Server
 from gatecell.config.profiles import Limits, Profile
 from gatecell.errors import GatecellError
 
@@ -53,6 +54,8 @@ class Spec:
     memory: int
     pids: int
     disk: int
+    server: Server | None = None
+    """Started over the stream, so it is no concern of a back end."""
 
     def within(self, limits: Limits) -> "Spec":
         """This spec, with each cap lowered to `limits`."""

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from gatecell.cells.backend import Broken, CellFailed, OutOfMemory, Spec, Stream
 from gatecell.cells.bridge import Bridge
 from gatecell.cells.capture import Capture
-from gatecell.cells.job import Ending, Job, encode
+from gatecell.cells.job import Ending, Job, Server, ToolCall, encode, encode_start
 from gatecell.cells.transfer import Transfer
-from gatecell.guest import wire
+from gatecell.guest import artifacts, wire
 from gatecell.outcomes import Limit
+from gatecell.units import format_duration
 
 OnOutput = Callable[[int, bytes], None]
 
@@ -26,6 +27,10 @@ class Cell:
         self.id = stream.id
         self.spec = spec
         self.files = Transfer(stream.write)
+        self.listing: bytes | None = None
+        """What its MCP server answered to `tools/list`, as JSON. It is not yet checked."""
+        self._arriving: bytearray | None = None
+        self._made_files = False
         self._stream = stream
         self._on_lost = on_lost
         self._greeted = asyncio.Event()
@@ -45,6 +50,23 @@ class Cell:
         await self._greeted.wait()
         if self._fault is not None:
             raise CellFailed(self._fault)
+
+    async def start_server(self, server: Server) -> None:
+        """Returns once it has listed its tools. Raises CellFailed, also if the cell is stopped."""
+        if self._fault is not None or self._stopped:
+            raise CellFailed(self._fault or "the call was stopped")
+        self._greeted.clear()
+        self._arriving = bytearray()
+        self._stream.write(wire.frames(wire.JOB, 0, encode_start(server)) + wire.frame(wire.SERVE))
+        try:
+            async with asyncio.timeout(server.start_timeout):
+                await self.ready()
+        except TimeoutError:
+            patience = format_duration(server.start_timeout)
+            raise CellFailed(f"it had not listed its tools after {patience}") from None
+        if server.ahead and self._made_files:
+            # They would collide with a run's files, or end up among them.
+            raise CellFailed("it writes to the workspace as it starts, so it needs `ahead: false`")
 
     def rouse(self) -> None:
         """Sends nothing, which wakes the engine's relays and the guest ahead of a job."""
@@ -75,6 +97,8 @@ class Cell:
         self.files.fail("the call was stopped")
         if self._run is not None:
             self._run.stop()
+        elif self._arriving is not None:
+            self._break("the call was stopped")
 
     def close(self) -> None:
         """Hang up. For the pool, which then removes the container."""
@@ -108,7 +132,14 @@ class Cell:
 
     def _receive(self, kind: int, lane: int, payload: bytes) -> None:
         if kind == wire.READY and not self._greeted.is_set():
+            if self._arriving is not None:
+                self.listing, self._arriving = bytes(self._arriving), None
+                self._made_files = bool(lane)
             self._greeted.set()
+        elif kind == wire.ASIDE and self._arriving is not None:
+            self._arriving += payload
+            if len(self._arriving) > wire.LONGEST_LISTING:
+                raise wire.Malformed("a list of tools past its limit")
         elif kind == wire.LOADED or (kind == wire.CHANGES and self._run and self._run.report):
             self.files.receive(kind, payload)
         elif self._run is None or self._run.report is not None:
@@ -136,6 +167,7 @@ class _Run:
         self._send = send
         self._on_output = on_output
         self._captures = {1: Capture(job.limits.output), 2: Capture(job.limits.output)}
+        self._pictures: dict[int, bytearray] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._began = time.perf_counter()
         self._wall_time = 0.0
@@ -156,6 +188,10 @@ class _Run:
                 self._on_output(lane, live)
         elif kind == wire.SKIPPED and lane in self._captures:
             self._captures[lane].skip(*wire.unpack(payload, 1))
+        elif kind == wire.ASIDE and isinstance(self._job.program, ToolCall):
+            self._pictures.setdefault(lane, bytearray()).extend(payload)
+            if not artifacts.have_room(self._pictures.values()):
+                raise wire.Malformed("pictures past their limit")
         elif kind == wire.EXIT:
             report = wire.unpack(payload, 5)
             if report[0] > 255 or max(report) >= 2**63:
@@ -200,6 +236,7 @@ class _Run:
             throttled=periods > 1 and periods * _CPU_PERIOD >= self._wall_time / 2,
             fault=None if exited or self._stopped else fault,
             killed=bool(caps & wire.KILLED),
+            pictures=tuple(map(bytes, self._pictures.values())) if exited else (),
         )
 
     def _send_lane(self, frame: bytes) -> None:

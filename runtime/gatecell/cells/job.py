@@ -2,7 +2,7 @@
 
 import marshal
 import socket
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -52,7 +52,32 @@ class Function:
     arguments: str
 
 
-Program = Script | Command | Shell | Function
+@dataclass(frozen=True)
+class ToolCall:
+    """A call to the MCP server that the cell has started, with the JSON object `arguments`."""
+
+    tool: str
+    arguments: str
+    prefer_structured: bool
+    """Whether structured content, if there is any, is all that is wanted."""
+
+
+@dataclass(frozen=True)
+class Server:
+    """An MCP server that a cell starts and initialises before its job, which is a `ToolCall`."""
+
+    name: str
+    argv: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+    files: tuple[tuple[str, bytes], ...]
+    in_workspace: bool
+    """Whether that is its working directory."""
+    ahead: bool
+    """Whether it starts before the workspace arrives."""
+    start_timeout: float
+
+
+Program = Script | Command | Shell | Function | ToolCall
 Proxy = Callable[[socket.socket], Awaitable[None]]
 
 
@@ -89,11 +114,13 @@ class Ending:
     """How the cell broke. It may quote the cell, so it is for the log only."""
     killed: bool = False
     """A signal ended the tool, so it may have left a file half written."""
+    pictures: tuple[bytes, ...] = ()
+    """What a `ToolCall` returned besides text, unchecked but for their number and size."""
 
 
 def encode(job: Job) -> bytes:
     """The job as the guest's worker reads it. Marshal only ever travels in this direction."""
-    files = {f"{FILES}/{name}": content for name, content in job.files.items()}
+    files = _placed(job.files.items())
 
     def written(name: str, text: str) -> str:
         files[f"{FILES}/{name}"] = text.encode(errors="surrogatepass")
@@ -111,4 +138,18 @@ def encode(job: Job) -> bytes:
             runner = f"{layout.GUEST}/{layout.PACKAGE}/function.py"
             path = written(PurePath(filename).name, source)
             program = ("function", runner, path, name, written(".arguments", arguments))
+        case ToolCall(tool, arguments, prefer_structured):
+            # The server has had its variables and files since it started.
+            call = ("call", tool, arguments, prefer_structured)
+            return marshal.dumps((call, {}, {}), _MARSHAL_VERSION)
     return marshal.dumps((program, dict(job.env), files), _MARSHAL_VERSION)
+
+
+def encode_start(server: Server) -> bytes:
+    folder = layout.WORKSPACE if server.in_workspace else layout.HOME
+    program = ("server", list(server.argv), folder)
+    return marshal.dumps((program, dict(server.env), _placed(server.files)), _MARSHAL_VERSION)
+
+
+def _placed(files: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
+    return {f"{FILES}/{name}": content for name, content in files}

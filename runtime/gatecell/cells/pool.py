@@ -2,23 +2,35 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import structlog
 
 from gatecell.cells.backend import Backend, CellFailed, Progress, Spec
 from gatecell.cells.cell import Cell
+from gatecell.cells.job import Server
 from gatecell.cells.line import Waiter
 from gatecell.cells.room import Pressure, check_fit, default_cells
 from gatecell.cells.shelf import Prepare
 from gatecell.cells.stock import RETRY_AFTER, Stock
 from gatecell.config.base import Mistake
 from gatecell.config.profiles import Capacity, Limits, Profile
+from gatecell.config.wrapped import pool_of
+from gatecell.display import escape
 from gatecell.errors import Overloaded, Unavailable
 
 log = structlog.get_logger()
+
+
+class Serving(NamedTuple):
+    """Cells of a profile that are kept for one server's tools, under `pool_of` its name."""
+
+    server: Server
+    profile: str
+    warm: int
 
 
 @dataclass(frozen=True)
@@ -115,19 +127,23 @@ class Pool:
         self._configuring = asyncio.Lock()
         self._closed = False
 
-    async def start(self, progress: Progress) -> None:
+    async def start(self, progress: Progress, servers: Sequence[Serving] = ()) -> None:
         """Returns once a cell of each profile has come up. On failure nothing is left behind."""
         try:
             await self._backend.connect()
             await self._backend.sweep()
-            await self.reconfigure(self._profiles, self._capacity, progress)
+            await self.reconfigure(self._profiles, self._capacity, progress, servers)
             self._stock.watch_engine()
         except BaseException:
             await self.close()
             raise
 
     async def reconfigure(
-        self, profiles: Mapping[str, Profile], capacity: Capacity, progress: Progress
+        self,
+        profiles: Mapping[str, Profile],
+        capacity: Capacity,
+        progress: Progress,
+        servers: Sequence[Serving] = (),
     ) -> None:
         """Whole or not at all. Calls that have a place keep the settings that they began with."""
         async with self._configuring:
@@ -143,6 +159,14 @@ class Pool:
                             tried[spec] = await self._try(spec)
                     except Mistake as mistake:
                         raise mistake.under("profiles", name) from None
+                profiles = dict(profiles)
+                for server, base, warm in servers:
+                    name = pool_of(server.name)
+                    profiles[name] = profiles[base].model_copy(update={"warm": warm})
+                    spec = specs[name] = replace(specs[base], preload=(), server=server)
+                    # Even one that was there before, so that its listing is today's.
+                    progress(f"Starting the wrapped server {server.name}")
+                    tried[spec] = await self._try(spec)
                 targets: Counter[Spec] = Counter()
                 for name, spec in specs.items():
                     targets[spec] += profiles[name].warm
@@ -159,6 +183,10 @@ class Pool:
 
     def image_id(self, profile: str) -> str:
         return self._specs[profile].image.id
+
+    def listing(self, server: str) -> bytes:
+        """What a server answered to `tools/list` in its latest cell."""
+        return self._stock.listings[self._specs[pool_of(server)]]
 
     def rouse(self, profile: str) -> None:
         """For when a call may be coming: an idle cell takes a millisecond to answer at first."""
@@ -222,6 +250,9 @@ class Pool:
         try:
             return await self._stock.launch(spec)
         except CellFailed as failure:
+            if spec.server:
+                problem = f"this server does not start ({escape(str(failure))})"
+                raise Mistake(problem, "wrapped", spec.server.name, "command") from None
             if spec.preload:
                 self._stock.offer(await self._try(replace(spec, preload=())))
                 problem = "a cell cannot import these: mend the list, the image or the limits"

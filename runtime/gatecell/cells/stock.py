@@ -28,6 +28,8 @@ class Stock:
         self.capacity = 0
         self.outage: str | None = None
         """Why the engine cannot be used, while that lasts."""
+        self.listings: dict[Spec, bytes] = {}
+        """For each spec with a server, the tools that its latest cell listed."""
         self._backend = backend
         self._targets: Mapping[Spec, int] = {}
         self._parallel = 1
@@ -47,6 +49,7 @@ class Stock:
         Nothing starts until `balance`.
         """
         self._targets, self.capacity, self._parallel = targets, capacity, parallel
+        self.listings = {spec: tools for spec, tools in self.listings.items() if spec in targets}
         self._shelf.trim(0)
         for spec, cells in list(self._warm.items()):
             while len(cells) > targets.get(spec, 0):
@@ -124,11 +127,15 @@ class Stock:
         try:
             async with asyncio.timeout(_START_TIMEOUT):
                 await cell.ready()
+            if spec.server:
+                await cell.start_server(spec.server)
         except BaseException as error:
             self._destroy(cell)
             if isinstance(error, TimeoutError):
                 raise CellFailed(f"it was not ready after {_START_TIMEOUT:g}s") from None
             raise
+        if cell.listing is not None:
+            self.listings[spec] = cell.listing
         return cell
 
     def offer(self, cell: Cell) -> None:

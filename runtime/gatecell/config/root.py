@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from gatecell.config.base import Mistake, Name, Section, suggest
 from gatecell.config.callers import Caller
 from gatecell.config.egress import EgressSettings
 from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.oversight import Approvals, Approver, Audit, Taint
+from gatecell.config.pins import PIN_FILE, PinFile
 from gatecell.config.profiles import Capacity, Profile
 from gatecell.config.secrets import Secret
 from gatecell.config.server import Server
@@ -19,6 +20,7 @@ from gatecell.config.store import StoreSettings
 from gatecell.config.telemetry import Telemetry
 from gatecell.config.tools import Tool
 from gatecell.config.workspaces import Workspaces
+from gatecell.config.wrapped import Wrapped
 
 
 class Config(Section):
@@ -30,6 +32,9 @@ class Config(Section):
     profiles: dict[Name, Profile]
     secrets: dict[Name, Secret] = {}
     egress: EgressSettings = EgressSettings()
+    wrapped: dict[Name, Wrapped] = {}
+    pins: PinFile = Field(default=PIN_FILE, validate_default=True)
+    """The file that `gatecell wrapped accept` writes."""
     tools: dict[Name, Tool] = {}
     callers: dict[Name, Caller] = {}
     workspaces: Workspaces = Workspaces()
@@ -40,21 +45,40 @@ class Config(Section):
 
     @cached_property
     def digest(self) -> str:
-        """Names this configuration, tools' source files included, in the audit log."""
+        """Names this configuration, tools' source files and pins included, in the audit log."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
 
-    def profile_of(self, tool: Tool) -> str:
-        return tool.profile or next(iter(self.profiles))
+    def profile_of(self, user: Tool | Wrapped) -> str:
+        if isinstance(user, Tool) and user.wrapped:
+            user = self.wrapped[user.wrapped.server]
+        return user.profile or next(iter(self.profiles))
+
+    def tools_from(self, server: str) -> dict[str, Tool]:
+        """The tools that are picked from a wrapped server."""
+        return {n: t for n, t in self.tools.items() if t.wrapped and t.wrapped.server == server}
+
+    def _require_profile(self, user: Tool | Wrapped, *place: str) -> None:
+        if user.profile is None and len(self.profiles) != 1:
+            raise Mistake(f"add profile:; {suggest('', self.profiles)}", *place)
+        require("profile", self.profile_of(user), self.profiles, *place, "profile")
+
+    def _require_server(self, server: str, tool: Tool, *place: str) -> None:
+        require("wrapped server", server, self.wrapped, *place, "wrapped")
+        if tool.token and self.wrapped[server].ahead:
+            problem = f"{server} starts before there is a call to make a token for"
+            raise Mistake(f"{problem}; give it `ahead: false`", *place, "token")
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
         if not self.profiles:
             raise Mistake("add a profile, like `python: {image: gatecell/python}`", "profiles")
+        for name, server in self.wrapped.items():
+            self._require_profile(server, "wrapped", name)
         for name, tool in self.tools.items():
-            if tool.profile is None and len(self.profiles) != 1:
-                problem = f"add profile:; {suggest('', self.profiles)}"
-                raise Mistake(problem, "tools", name)
-            require("profile", self.profile_of(tool), self.profiles, "tools", name, "profile")
+            if tool.wrapped:
+                self._require_server(tool.wrapped.server, tool, "tools", name)
+            else:
+                self._require_profile(tool, "tools", name)
             if tool.token and not self.server.checks_tokens:
                 problem = "services need a place to check tokens; add `http: 127.0.0.1:7412`"
                 raise Mistake(f"{problem} under `server:`", "tools", name, "token")

@@ -19,6 +19,7 @@ from gatecell.config.rules import Rule
 from gatecell.config.tokens import TokenRequest
 from gatecell.config.validators import Validator
 from gatecell.config.workspaces import Use
+from gatecell.config.wrapped import Picked, Word
 
 
 class Tier(StrEnum):
@@ -53,11 +54,6 @@ def _read_function(reference: object, info: ValidationInfo) -> PythonBody:
     return PythonBody(filename=path.name, function=function, source=source)
 
 
-def _word(value: object) -> object:
-    """In `[head, -n, 5]`, YAML reads the 5 as a number; the operator meant the text."""
-    return str(value) if type(value) is int else value
-
-
 class Tool(Section):
     description: str = ""
     tier: Tier = Tier.CONSEQUENTIAL
@@ -65,8 +61,10 @@ class Tool(Section):
     """May be left out when the file has one profile."""
 
     builtin: str | None = None
-    command: tuple[Annotated[str, BeforeValidator(_word)], ...] | None = Field(None, min_length=1)
+    command: tuple[Word, ...] | None = Field(None, min_length=1)
     python: Annotated[PythonBody, BeforeValidator(_read_function)] | None = None
+    wrapped: Picked | None = None
+    """`server/tool`, for a tool of a server under `wrapped:`."""
     packages: Packages | None = None
     """For the builtin install_packages: where it installs from."""
     workspace: Use | None = None
@@ -98,8 +96,11 @@ class Tool(Section):
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
-        if sum(body is not None for body in (self.builtin, self.command, self.python)) != 1:
-            raise Mistake("give the tool exactly one of builtin:, command: and python:")
+        bodies = (self.builtin, self.command, self.python, self.wrapped)
+        if sum(body is not None for body in bodies) != 1:
+            raise Mistake("give the tool exactly one of builtin:, command:, python: and wrapped:")
+        if self.wrapped and self.profile:
+            raise Mistake("a wrapped tool has its server's profile; remove this key", "profile")
         if self.builtin is not None and self.builtin not in BUILTINS:
             problem = f"there is no builtin {self.builtin!r}; {suggest(self.builtin, BUILTINS)}"
             raise Mistake(problem, "builtin")

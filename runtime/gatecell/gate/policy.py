@@ -1,6 +1,8 @@
 """The gate: the steps of a decision, in order."""
 
+import copy
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 from gatecell.config.base import within
@@ -8,7 +10,7 @@ from gatecell.config.callers import Caller
 from gatecell.config.root import Config
 from gatecell.config.tools import Tier
 from gatecell.config.workspaces import Use
-from gatecell.gate import budgets, builtins, files, taint
+from gatecell.gate import budgets, builtins, files, pinning, taint
 from gatecell.gate.arguments import canonical, parse
 from gatecell.gate.budgets import Paid
 from gatecell.gate.decision import Ask, Passed, Request
@@ -22,6 +24,7 @@ from gatecell.workspace.access import Access
 
 _NOBODY = Caller()
 _NO_RUN = RunState()
+DISABLED = "This tool is disabled until an operator has reviewed its definition."
 _BY_TIER = Ask(Guardrail.TIER, "This tool's effects cannot be undone.")
 
 
@@ -31,15 +34,29 @@ class Policy:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.tools: dict[str, CompiledTool] = {}
+        self.disabled = pinning.disabled(config)
+        """The wrapped tools that wait for the operator, each with why. They are not in `tools`."""
         for name in config.tools:
-            with within("tools", name):
-                self.tools[name] = CompiledTool(name, config)
+            if name not in self.disabled:
+                with within("tools", name):
+                    self.tools[name] = CompiledTool(name, config)
         self.sensitive = {name for tool in config.tools.values() for name in tool.sensitive}
-        self._allowed = {
-            name: {tool: self.tools[tool] for tool in caller.tools}
-            for name, caller in config.callers.items()
-        }
+        self._allowed = self._lists()
         self._access = {name: Access(caller.paths) for name, caller in config.callers.items()}
+
+    def without(self, tools: Mapping[str, str]) -> "Policy":
+        """A policy in which these tools are disabled too, each for the reason given."""
+        policy = copy.copy(self)
+        policy.disabled = self.disabled | dict(tools)
+        policy.tools = {name: tool for name, tool in self.tools.items() if name not in tools}
+        policy._allowed = policy._lists()
+        return policy
+
+    def _lists(self) -> dict[str, dict[str, CompiledTool]]:
+        return {
+            name: {tool: self.tools[tool] for tool in caller.tools if tool in self.tools}
+            for name, caller in self.config.callers.items()
+        }
 
     def access(self, caller: str) -> Access:
         """For a caller that has tools."""
@@ -69,7 +86,8 @@ class Policy:
 
         tool = self.tools_of(request.caller).get(request.tool)
         if tool is None:
-            raise Refusal(Outcome.BLOCKED, Guardrail.ALLOWLIST, "This tool is not available.")
+            message = DISABLED if request.tool in caller.tools else "This tool is not available."
+            raise Refusal(Outcome.BLOCKED, Guardrail.ALLOWLIST, message)
         spec = tool.spec
 
         arguments = tool.schema.check(parse(request.arguments))

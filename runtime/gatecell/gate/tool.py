@@ -1,12 +1,15 @@
 """One tool of the config with all its checks compiled."""
 
 import hashlib
+import shlex
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from gatecell.config.base import within
+from gatecell.config.base import Mistake, within
 from gatecell.config.root import Config
+from gatecell.config.wrapped import Wrapped, pool_of
+from gatecell.display import escape
 from gatecell.egress.grants import Allowlist, Grant, UnusableArgument, fill_scopes
 from gatecell.gate.arguments import Schema
 from gatecell.gate.argv import Argv
@@ -20,15 +23,21 @@ _NO_GRANT = Grant()
 
 
 class CompiledTool:
-    """Raises a Mistake, placed from the tool's entry."""
+    """Raises a Mistake, placed from the tool's entry. A wrapped tool must have a pin."""
 
     def __init__(self, name: str, config: Config) -> None:
         self.name = name
         self.spec = spec = config.tools[name]
         self.profile = config.profile_of(spec)
         self.limits = config.profiles[self.profile].limits
-        with within("parameters"):
-            self.schema = schema = Schema(spec.argument_schema, spec.sensitive)
+        self.pool = self.profile
+        """Names the cells that serve it."""
+        self.server: Wrapped | None = None
+        self.pinned = ""
+        """The digest of a wrapped tool's definition."""
+        if spec.wrapped:
+            self._take_pin(config)
+        self.schema = schema = self._schema(written=spec.parameters is not None)
         for position, argument in enumerate(spec.sensitive):
             schema.argument(argument, "sensitive", position)
         for argument in spec.scope:
@@ -50,12 +59,53 @@ class CompiledTool:
         with within("egress"):
             self._allowlist = Allowlist(spec.egress, config.secrets) if spec.egress else None
 
+    def _take_pin(self, config: Config) -> None:
+        """A model gets the operator's words, or else the pinned ones; never a running server's."""
+        spec = self.spec
+        assert spec.wrapped is not None
+        definition = config.pins.accepted[str(spec.wrapped)].definition
+        self.server, self.pinned = config.wrapped[spec.wrapped.server], definition.digest
+        if self.server.ahead:
+            self.pool = pool_of(spec.wrapped.server)
+        words = {
+            "description": spec.description or definition.description or "",
+            "parameters": definition.input_schema if spec.parameters is None else spec.parameters,
+        }
+        self.spec = spec.model_copy(update=words)
+
+    def _schema(self, written: bool) -> Schema:
+        try:
+            return Schema(self.spec.argument_schema, self.spec.sensitive)
+        except Mistake as mistake:
+            if written or not self.server:
+                raise mistake.under("parameters") from None
+            where = escape("/".join(map(str, mistake.place))) or "its root"
+            raise Mistake(
+                f"the server's schema cannot be used, at {where}: {escape(mistake.problem)}."
+                " Give the tool `parameters:` of your own",
+                "wrapped",
+            ) from None
+
     @cached_property
     def body_digest(self) -> str:
         """Changes when what the tool runs does."""
         keys = {"builtin", "command", "python", "packages", "workspace", "token"}
         body = self.spec.model_dump_json(include=keys)
+        if self.server:
+            body += self.server.model_dump_json(include={"command", "env", "ahead"}) + self.pinned
         return hashlib.sha256(body.encode()).hexdigest()[:32]
+
+    def describe_body(self) -> str:
+        """What the tool runs, for a reviewer."""
+        spec = self.spec
+        if spec.python:
+            return f"python: {spec.python.filename}:{spec.python.function} ({self.body_digest})"
+        if self.server:
+            command = shlex.join(self.server.command)
+            return f"wrapped: {spec.wrapped} of `{command}` (definition {self.pinned})"
+        if spec.command:
+            return f"command: {shlex.join(spec.command)}"
+        return f"builtin: {spec.builtin}"
 
     def rights(self, arguments: Mapping[str, Any]) -> tuple[Grant, tuple[str, ...]]:
         """What one call may reach, and the scopes of its token."""

@@ -38,6 +38,7 @@ class Supervisor:
         self._lanes = Lanes(GUEST_SIDE, self._loop, self._send, self._accept)
         self._relay: network.Relay | None = None
         self._outputs: list[Output] = []
+        self._aside: wire.Decoder | None = None
         self._usage: Usage | Sampled | None = None
         self._preload_output = b""
         self._status: int | None = None
@@ -82,6 +83,8 @@ class Supervisor:
     def _report(self, usage: Usage | Sampled, code: int) -> None:
         for output in self._outputs:
             output.finish()
+        while self._aside and self._pass_aside():
+            pass
         caps = usage.caps_hit(self._outputs[1].last_words) if code else 0
         numbers = wire.pack(
             code if code >= 0 else 128 - code,
@@ -128,10 +131,40 @@ class Supervisor:
     def _on_ready(self) -> None:
         self._loop.remove_reader(self._ready)
         if os.read(self._ready, 1):
-            self._collect_preload_output()
-            self._preload_output = b""
-            self._usage = meter(self._worker)
+            self._get_ready()
             self._send(wire.frame(wire.READY))
+
+    def _get_ready(self) -> None:
+        self._collect_preload_output()
+        self._preload_output = b""
+        self._usage = meter(self._worker)
+
+    def _start_server(self) -> None:
+        """The worker reads its next job from standard input, and writes frames to `_ready`."""
+        assert self._stdin is not None
+        os.close(self._job)
+        self._job, self._stdin = self._stdin, None
+        os.set_blocking(self._job, True)
+        os.set_blocking(self._ready, False)
+        self._aside = wire.Decoder()
+
+        def pump() -> None:
+            if not self._pass_aside():
+                self._loop.remove_reader(self._ready)
+
+        self._loop.add_reader(self._ready, pump)
+
+    def _pass_aside(self) -> bool:
+        assert self._aside is not None
+        try:
+            data = os.read(self._ready, wire.MAX_PAYLOAD)
+        except BlockingIOError:
+            return False
+        for kind, lane, payload in self._aside.feed(data):
+            if kind == wire.READY:
+                self._get_ready()
+            self._send(wire.frame(kind, lane, payload))
+        return bool(data)
 
     def _on_stream(self) -> None:
         data = os.read(0, wire.MAX_PAYLOAD)
@@ -142,6 +175,8 @@ class Supervisor:
                 self._pass_job(payload)
             elif kind == wire.START:
                 self._start(*wire.unpack(payload, 3))
+            elif kind == wire.SERVE:
+                self._start_server()
             elif kind == wire.STOP:
                 self._files_wanted = wire.NOTHING
                 self._kill_all()

@@ -15,7 +15,7 @@ START = 2  # Numbers: the output limit, whether to listen as a proxy, and which 
 STOP = 3  # Kill the tool and report.
 
 # From the guest. Output frames carry the descriptor, 1 or 2, in place of a lane.
-READY = 4
+READY = 4  # In place of a lane: whether a wrapped server made files in the workspace.
 OUTPUT = 5
 SKIPPED = 6  # Number: bytes left out before the output that follows.
 EXIT = 7  # Numbers: exit code, CPU microseconds, peak bytes, throttled periods, caps hit.
@@ -33,6 +33,13 @@ MARK = 14  # Asks for LOADED. With LAST in place of a lane, it ends a load.
 LOADED = 15  # Number: an errno, or 0.
 CHANGES = 16  # An empty one ends them.
 LAST = 1
+
+# A wrapped MCP server, which starts between the guest's READY and a second one.
+SERVE = 17  # From the server: the job so far starts it, and the next job is its call.
+ASIDE = 18  # From the guest: a piece of its LISTING of tools, or of the picture of this number.
+LISTING = 0
+LONGEST_LISTING = 2 * 1024 * 1024
+TOOL_ERROR, NO_ANSWER = 1, 2  # Exit codes of its call.
 
 # Which files to return.
 NOTHING = 0
@@ -88,7 +95,7 @@ class Decoder:
         while len(data) - at >= HEADER:
             header = int.from_bytes(data[at : at + HEADER], "big")
             kind, lane, length = header >> 64, header >> 32 & 0xFFFFFFFF, header & 0xFFFFFFFF
-            if not JOB <= kind <= CHANGES:
+            if not JOB <= kind <= ASIDE:
                 raise Malformed(f"a frame of unknown kind {kind}")
             if length > MAX_PAYLOAD:
                 raise Malformed(f"a frame of {length} bytes")

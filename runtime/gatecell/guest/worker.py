@@ -44,7 +44,6 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     # Collections, above all those at exit, then skip everything that was loaded ahead.
     gc.freeze()
     os.write(ready_fd, b".")
-    os.close(ready_fd)
 
     with open(job_fd, "rb", buffering=0) as pipe:
         program, env, files = marshal.loads(pipe.readall())
@@ -55,6 +54,12 @@ def serve(preload: list[str], at_start: set[str], job_fd: int, ready_fd: int) ->
     except (OSError, ValueError) as error:
         sys.exit(f"the tool could not be set up: {error}")
 
+    if program[0] == "server":
+        sys.path.insert(0, layout.GUEST)
+        from . import wrapped
+
+        wrapped.serve(ready_fd, *program[1:])
+    os.close(ready_fd)
     if argv := _other_program(program, env, at_start):
         if holding:
             os.kill(holding, _signal.SIGKILL)  # Or this interpreter would count against the memory.

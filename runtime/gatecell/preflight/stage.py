@@ -35,8 +35,8 @@ from gatecell.v1.runtime_pb2 import ExecuteRequest, OpenRunRequest
 from gatecell.workspace.messages import as_message
 from gatecell.workspace.tree import FILE, LINK, Entry
 
-AS_WRITTEN = ("capacity", "tools", "callers", "taint", "workspaces")
-"""The sections that can reach nothing. One that `_cut_off` does not name gets its defaults."""
+AS_WRITTEN = ("capacity", "kubernetes", "pins", "tools", "callers", "taint", "workspaces")
+"""These give a tool no way out. A section that `_cut_off` does not name gets its defaults."""
 
 _RUN = "preflight"
 _ADMIN = Principal("preflight", Role.ADMIN)
@@ -136,6 +136,11 @@ def _cut_off(config: Config, used: set[str], state: Path, sink: Sink) -> Config:
             name: profile.model_copy(update={"warm": 1})
             for name, profile in config.profiles.items()
             if name in used
+        },
+        wrapped={
+            name: server.model_copy(update={"warm": 1})
+            for name, server in config.wrapped.items()
+            if config.profile_of(server) in used
         },
         secrets={name: s.model_copy(update=made_up) for name, s in config.secrets.items()},
         egress=EgressSettings.model_construct(

@@ -7,6 +7,7 @@ from gatecell.config.base import within
 from gatecell.config.document import ConfigError, Document
 from gatecell.config.root import Config
 from gatecell.config.tools import Tool
+from gatecell.gate import pinning
 from gatecell.gate.policy import Policy
 from gatecell.gate.refusal import Guardrail
 from gatecell.gate.tool import CompiledTool
@@ -50,11 +51,16 @@ def permissions(policy: Policy) -> Iterator[tuple[str, str, str, str]]:
             notes += [f"reaches {rule.allow}" for rule in spec.egress or ()]
             notes += [f"token for {spec.token.audience}"] if spec.token else []
             notes += ["runs model-written code"] if spec.runs_code else []
+            notes += [f"wraps {spec.wrapped}"] if spec.wrapped else []
             yield caller, name, spec.tier, "; ".join(notes)
+        for name in policy.caller(caller).tools:
+            if why := policy.disabled.get(name):
+                yield caller, name, policy.config.tools[name].tier, f"disabled: {why}"
 
 
 def _mistakes(document: Document, config: Config) -> Iterator[str]:
-    for name in config.tools:
+    disabled = pinning.disabled(config)
+    for name in (name for name in config.tools if name not in disabled):
         try:
             with document.locating(), within("tools", name):
                 CompiledTool(name, config)

@@ -1,0 +1,40 @@
+"""Reads the tools that a wrapped server lists, and compares one with its pin."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from gatecell.config.pins import Definition
+from gatecell.units import KIB
+
+LONGEST_DEFINITION = 64 * KIB
+
+
+@lru_cache(maxsize=32)
+def definitions(listing: bytes) -> Mapping[str, Definition]:
+    """By name. One that is malformed, too long or listed twice counts as not listed."""
+    try:
+        entries = from_json(listing, allow_inf_nan=False)
+    except ValueError:
+        return {}
+    found = []
+    for entry in entries if isinstance(entries, list) else ():
+        with suppress(ValidationError):
+            found.append(Definition.model_validate(entry))
+    times = Counter(definition.name for definition in found)
+    return {
+        definition.name: definition
+        for definition in found
+        if times[definition.name] == 1 and len(definition.model_dump_json()) <= LONGEST_DEFINITION
+    }
+
+
+def difference(listed: Definition | None, pinned: str) -> str | None:
+    """Why a tool is not the one whose digest is `pinned`, if it is not."""
+    if listed is None:
+        return "its server lists no usable tool of that name"
+    return None if listed.digest == pinned else "its definition differs from the pin"
