@@ -24,6 +24,7 @@ from gatecell.store import calls
 from gatecell.store.calls import CallRow, State
 from gatecell.store.database import StoreError
 from gatecell.store.transaction import Transaction
+from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult
 
 _log = structlog.get_logger()
@@ -118,9 +119,15 @@ class Conductor:
     def _launch(
         self, call: LiveCall, life: Callable[[LiveCall], Awaitable[CallRow]]
     ) -> asyncio.Task[CallRow]:
+        reports = self._parts.reports
+        call.timeline = reports.follow(call.id, call.timeline)
+
         async def live() -> CallRow:
             try:
-                return await life(call)
+                row = await life(call)
+                if row.id == call.id and row.state != State.ENDED:
+                    reports.paused(row)
+                return row
             except GatecellError:
                 raise
             except Exception as error:
@@ -130,6 +137,7 @@ class Conductor:
                 call.leave_place()
                 if self._live[call.id][0] is call:
                     del self._live[call.id]
+                    reports.leave(call.id)
                 self._parts.board.announce(call.id)
 
         task = asyncio.create_task(live())
@@ -191,6 +199,7 @@ class Conductor:
 
     async def _finish(self, call: LiveCall, result: CallResult) -> CallRow:
         """A result is given out only once it is stored, so this outwaits a failing store."""
+        call.timeline.enter(Phase.RECORD)
 
         def work(tx: Transaction) -> CallRow:
             return end(self._parts, tx, calls.require(tx, call.id), result, call=call)

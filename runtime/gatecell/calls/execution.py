@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from gatecell.calls import files, records, results
+from gatecell.calls import files, records, results, wrapped
 from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
@@ -19,6 +19,7 @@ from gatecell.egress.session import Session
 from gatecell.gate.decision import Passed
 from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow
+from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult, EgressRefusal
 
 _log = structlog.get_logger()
@@ -29,6 +30,7 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
     passed, cell = call.passed, call.cell
     assert passed is not None
     assert cell is not None
+    call.timeline.enter(Phase.LOAD)
     if unstarted := await files.load(parts, call, passed, cell):
         return unstarted
     job = dataclasses.replace(job_for(passed), returns=files.wanted(call, passed))
@@ -45,14 +47,18 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
         env, trust = session.environment(PROXY_URL, FILES)
         job = dataclasses.replace(job, env={**job.env, **env}, files=trust, proxy=session.serve)
 
-    call.tool_is_running = True
     try:
+        if unstarted := await wrapped.confirm(parts, call, row, job):
+            return unstarted
+        call.timeline.enter(Phase.RUN)
+        call.tool_is_running = True
         ending = await cell.run(job, live)
     finally:
         call.tool_is_running = False
         if session:
             session.close()
 
+    call.timeline.enter(Phase.SCREEN)
     if token:
         ending = token.finish(ending, on_output)
     if screened:

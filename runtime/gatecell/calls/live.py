@@ -13,6 +13,7 @@ from gatecell.errors import BadRequest
 from gatecell.framing import View
 from gatecell.gate.decision import Passed, Request
 from gatecell.outcomes import Outcome
+from gatecell.telemetry.timeline import PARENT, Phase, Timeline
 from gatecell.v1.runtime_pb2 import ExecuteRequest
 from gatecell.workspace.history import Draft
 from gatecell.workspace.inputs import NO_INPUTS, Inputs
@@ -37,6 +38,9 @@ class LiveCall:
     request: Request
     run: str | None = None
     idempotency: str | None = None
+    timeline: Timeline = field(default_factory=lambda: Timeline(Phase.QUEUE))
+    began: float = field(default_factory=time.monotonic)
+    """When it arrived, or was approved."""
     passed: Passed | None = None
     """The gate's last word on the call."""
     modified: bool = False
@@ -64,6 +68,7 @@ class LiveCall:
             Request(caller, asked.tool[:_LONGEST_TOOL], asked.arguments, limits, inputs),
             run or None,
             hashlib.sha256(f"{caller}\0{run}\0{key}".encode()).hexdigest() if key else None,
+            Timeline(Phase.ADMIT, PARENT.get()),
         )
 
     def leave_place(self) -> None:
@@ -82,9 +87,10 @@ class LiveCall:
         assert self.place is not None
         if self.stopped:
             raise self.stopped
+        self.timeline.enter(Phase.QUEUE)
         waited = self.turn is not None and not self.turn.came_at_once
         if self.turn and waited:
-            await self._wait_for(self.turn.come.wait())
+            await self._wait_for(self.turn.wait())
         sees_files = self.run and self.passed and self.passed.view
         self.cell = self.place.cell_now((self.request.caller, self.run) if sees_files else None)
         if self.cell:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from gatecell.calls.board import Board
 from gatecell.calls.loading import Loading
+from gatecell.calls.reports import Reports
 from gatecell.cells import Pool
 from gatecell.credentials.tokens import Issuer
 from gatecell.egress.broker import Broker
@@ -25,5 +26,6 @@ class Parts:
     board: Board = field(default_factory=Board)
 
     def __post_init__(self) -> None:
-        self.workspaces = Keeper(self.store)
+        self.workspaces = Keeper(self.store, self.policy.config.store.blobs, self.board)
         self.loading = Loading(self.pool, self.workspaces.packs)
+        self.reports = Reports(lambda: self.policy.config)

@@ -9,6 +9,8 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+import structlog
+
 from gatecell.calls.conductor import Conductor
 from gatecell.calls.ending import result_of
 from gatecell.calls.feed import Feed
@@ -23,6 +25,7 @@ from gatecell.store.database import StoreError
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.runtime_pb2 import ExecuteRequest, ListToolsResponse, Tool
 
+_log = structlog.get_logger()
 _CLIENT_LEFT = "The client cancelled the call, or its deadline passed."
 
 
@@ -82,11 +85,12 @@ class Runtime:
         try:
             parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
             if tool := parts.policy.tools_of(caller).get(call.request.tool):
-                parts.pool.rouse(tool.profile)
+                parts.pool.rouse(tool.pool)
             return await asyncio.shield(self._conductor.submit(call))
         except StoreError:
             raise
         except RetryLater as error:
+            parts.reports.metrics.turned_away(error)
             cause = caller, str(error)
             self._turned_away[cause] += 1
             if self._turned_away[cause] == 1:
@@ -97,6 +101,7 @@ class Runtime:
         """One record a second with a count, or a flood of calls would become a flood of writes."""
         await asyncio.sleep(1)
         count = self._turned_away.pop((caller, message))
+        _log.warning("calls turned away", caller=caller, calls=count, cause=message)
         about = chain.About(caller)
         await self._parts.store.write(
             lambda tx: chain.append(tx, chain.Kind.THROTTLE, about, calls=count, message=message)

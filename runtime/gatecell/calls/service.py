@@ -11,7 +11,7 @@ from typing import Any
 
 import structlog
 
-from gatecell.calls import approval, webhook
+from gatecell.calls import approval, webhook, wrapped
 from gatecell.calls.board import APPROVALS
 from gatecell.calls.conductor import Conductor
 from gatecell.calls.oversight import Oversight
@@ -36,6 +36,7 @@ from gatecell.store.database import Store, StoreError
 _log = structlog.get_logger()
 Progress = Callable[[str], None]
 _COLLECT_EVERY = 60.0
+_FIXED = ("server", "store", "kubernetes")
 
 
 class Service:
@@ -76,11 +77,13 @@ class Service:
             stack.push_async_callback(pool.close)
             broker = _broker(config, state, own_ports)
             compile_patterns()
-            await pool.start(progress)
+            await pool.start(progress, wrapped.servers(config, broker))
             parts = Parts(store, pool, Issuer(state, f"gatecell:{store.server}"), policy, broker)
             stack.callback(lambda: parts.broker.close())
             service = cls(parts, own_ports, progress)
+            await parts.workspaces.check()
             await service._record_config("started")
+            await wrapped.hold_to_pins(parts)
             await service.conductor.recover()
             for chore in service._chores():
                 stack.callback(asyncio.create_task(chore).cancel)
@@ -101,16 +104,23 @@ class Service:
             policy = await asyncio.to_thread(compile_policy, document)
             config = policy.config
             with document.locating():
-                if config.server != parts.policy.config.server:
-                    raise Mistake("a change here needs a restart, not a reload", "server")
+                for section in _FIXED:
+                    if getattr(config, section) != getattr(parts.policy.config, section):
+                        raise Mistake("a change here needs a restart, not a reload", section)
                 broker = _broker(config, parts.store.folder, self.own_ports)
-                await parts.pool.reconfigure(config.profiles, config.capacity, self._progress)
+                await parts.pool.reconfigure(
+                    config.profiles,
+                    config.capacity,
+                    self._progress,
+                    wrapped.servers(config, broker),
+                )
             parts.broker.close()
             parts.policy, parts.broker = policy, broker
             try:
                 await self._record_config("reloaded")
             except StoreError as error:  # Each decision names its config, so nothing is lost.
                 _log.error("reload not audited", cause=str(error))
+            await wrapped.hold_to_pins(parts)
 
     async def drain(self, patience: float) -> None:
         await self.conductor.drain(patience)
