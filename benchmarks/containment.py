@@ -72,7 +72,7 @@ async def compare() -> tuple[list[Finding], list[Finding], float]:
         with capture_logs():  # Some checks break a cell on purpose.
             ours = await trial.findings(CHECKS)
         seconds = time.monotonic() - began
-        plain = Trial(PlainDocker(trial.api), _PROFILE, trial.site, trial.api)
+        plain = Trial(PlainDocker(trial.api), _PROFILE, trial.site, trial.witness)
         theirs = await plain.findings([check for check in CHECKS if check.group != "guest"])
     return ours, [finding for finding in theirs if finding.detail != _NO_SUCH_PART], seconds
 

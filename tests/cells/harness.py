@@ -12,7 +12,10 @@ from typing import Any
 import docker.errors
 
 from gatecell.cells import Ending, Job, Pool, Program, engine, images
+from gatecell.cells.choice import backend_for
+from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.profiles import Capacity, Limits, Profile
+from gatecell.config.root import Config
 
 PYTHON = Profile(image="gatecell/python")
 
@@ -27,10 +30,22 @@ def quiet(message: str) -> None:
 
 @asynccontextmanager
 async def running(
-    profile: Profile = PYTHON, owner: str | None = None, **capacity: int
+    profile: Profile = PYTHON,
+    owner: str | None = None,
+    cluster: Kubernetes | None = None,
+    **capacity: int,
 ) -> AsyncIterator[Pool]:
     """A started pool whose one profile is named `p`."""
-    pool = Pool({"p": profile}, Capacity(**capacity), owner=owner or new_owner(), state=Path.cwd())
+    backend = backend_for(
+        Config(profiles={"p": profile}, **{"kubernetes": cluster} if cluster else {})
+    )
+    pool = Pool(
+        {"p": profile},
+        Capacity(**capacity),
+        owner=owner or new_owner(),
+        state=Path.cwd(),
+        backend=backend,
+    )
     await pool.start(quiet)
     try:
         yield pool

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from gatecell.cells import Script, Shell, engine
-from gatecell.cells.docker import seccomp
+from gatecell.cells import Script, Shell, engine, seccomp
 from gatecell.cells.docker.backend import unenforceable
 from gatecell.config.base import Mistake
 from gatecell.config.profiles import Limits, Profile

@@ -16,8 +16,14 @@ _CELLS_PER_CPU = 8
 _MEMORY_SHARE = 0.8
 _LEAST_FREE = 64 * MIB
 
+CLUSTER = Machine(cpus=4, memory=0)
+"""Its scheduler decides what fits. `cpus` only paces how many cells start at once."""
+_CELLS_ON_A_CLUSTER = 16
+
 
 def check_fit(profile: Profile, machine: Machine) -> None:
+    if machine is CLUSTER:
+        return
     limits = profile.limits
     if limits.cpus > machine.cpus:
         problem = f"the engine has {machine.cpus} CPUs: ask for no more than that"
@@ -31,6 +37,8 @@ def default_cells(profiles: Mapping[str, Profile], machine: Machine) -> int:
     """So many that all can use their whole memory at once, and the CPUs are not swamped."""
     largest = max((profile.limits.memory for profile in profiles.values()), default=1)
     warm = sum(profile.warm for profile in profiles.values())
+    if machine is CLUSTER:
+        return max(_CELLS_ON_A_CLUSTER, 2 * warm)
     by_memory = int(machine.memory * _MEMORY_SHARE) // largest
     return max(1, min(by_memory, max(machine.cpus * _CELLS_PER_CPU, warm + machine.cpus)))
 

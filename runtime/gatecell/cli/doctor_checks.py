@@ -1,5 +1,6 @@
 """What a server needs in order to start, checked one thing at a time."""
 
+import asyncio
 import errno
 import fcntl
 import os
@@ -16,10 +17,12 @@ from gatecell.addresses import Address
 from gatecell.calls import webhook
 from gatecell.calls.service import compile_policy
 from gatecell.cells import engine, images
+from gatecell.cells.choice import require_kubernetes_extra
 from gatecell.cells.docker.backend import unenforceable
 from gatecell.cells.images.recipes import NAMESPACE
 from gatecell.cells.images.transfer import inspect
 from gatecell.config.document import Document
+from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.root import Config
 from gatecell.config.server import Server
 from gatecell.credentials.secrets import Vault
@@ -48,11 +51,14 @@ def examine(file: Path, state: Path, listen: Address | None) -> Iterator[Finding
         counts = f"tools: {len(config.tools)}, callers: {len(config.callers)}"
         yield Finding("ok", "config", f"{file} is valid ({counts}).")
         yield from _secrets(document, config)
-    yield from _or_failure("engine", _engine(config))
+    if config and config.kubernetes:
+        yield from _or_failure("cluster", _cluster(config.kubernetes, config))
+    else:
+        yield from _or_failure("engine", _engine(config))
     yield from _or_failure("state", _state(state))
     if config or listen:
         server = config.server if config else Server()
-        for address in filter(None, (listen or server.listen, server.http)):
+        for address in (listen or server.listen, *([server.http] if server.http else ())):
             yield from _or_failure("port", _port(server, address, state))
 
 
@@ -100,6 +106,14 @@ def _engine(config: Config | None) -> Iterator[Finding]:
                 yield Finding("ok", "limits", f"The engine can enforce {wall}.")
         if config:
             yield from _images(api, config)
+
+
+def _cluster(settings: Kubernetes, config: Config) -> Iterator[Finding]:
+    require_kubernetes_extra()
+    from gatecell.cells.kubernetes.survey import survey
+
+    for fine, topic, text in asyncio.run(survey(settings, config.profiles)):
+        yield Finding("ok" if fine else "FAIL", topic, text)
 
 
 def _images(api: docker.APIClient, config: Config) -> Iterator[Finding]:

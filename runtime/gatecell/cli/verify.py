@@ -40,7 +40,7 @@ def verify(
     only_list: Annotated[bool, typer.Option("--list", help="List our checks; run none.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show that cells are contained, on this engine and with this config's profiles.
+    """Show that cells are contained, on this engine or cluster and with this config's profiles.
 
     Uses a server of its own, and none of the config's tools, secrets or state.
     """
@@ -50,7 +50,7 @@ def verify(
     if image is not None and (only_list or not image):
         raise typer.BadParameter("give an image's name, and no --list", param_hint="--image")
     if only_list:
-        _list(names or (), as_json)
+        _list(config, names or (), as_json)
         return
     if junit:
         _write(junit, b"")  # So that a run that breaks off leaves no older report to be believed.
@@ -62,10 +62,13 @@ def verify(
     _show(reports, as_json)
 
 
-def _list(names: Sequence[str], as_json: bool) -> None:
-    from gatecell.verify.checks import CHECKS
+def _list(config: Path, names: Sequence[str], as_json: bool) -> None:
+    from gatecell.config import root
+    from gatecell.config.document import Document
+    from gatecell.verify.checks import checks_for
 
-    rows = [(check.name, check.claim) for check in select(CHECKS, names)]
+    cluster = Document(config).parse(root.Config).kubernetes if config.exists() else None
+    rows = [(check.name, check.claim) for check in select(checks_for(cluster), names)]
     if as_json:
         terminal.print_json([{"name": name, "claim": claim} for name, claim in rows])
     else:

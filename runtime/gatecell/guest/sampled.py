@@ -11,20 +11,11 @@ import os
 import resource
 import time
 
-from . import kernel, usage, wire
+from . import kernel, usage
 
 _INTERVAL = 0.02
 _CPU_PERIOD = 0.1
 _TICK = 0.01
-# Nothing counts refused forks, and a tool can meet the cap and end between two samples.
-_REFUSED_FORK = (
-    b"can't start new thread",
-    b"can't fork",
-    b"Cannot fork",
-    b"fork: Resource temporarily unavailable",
-    b"failed to create new OS thread",
-    b"unable to create native thread",
-)
 
 
 class Sampled:
@@ -57,9 +48,8 @@ class Sampled:
         return int((self._ended - self._began) / _CPU_PERIOD) * held_back
 
     def caps_hit(self, complaint: bytes) -> int:
-        at_cap = self._threads >= resource.getrlimit(resource.RLIMIT_NPROC)[1]
-        refused = at_cap or any(words in complaint for words in _REFUSED_FORK)
-        return wire.HIT_PIDS * refused | usage.disk_hit()
+        cap = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+        return usage.user_pids_hit(self._threads, cap, complaint) | usage.disk_hit()
 
     def _cpu_wanted(self) -> float:
         """gVisor's clock also counts much of the time in which the host held the tool back."""

@@ -10,6 +10,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .sampled import Sampled
 
+_REFUSED_FORK = (
+    b"can't start new thread",
+    b"can't fork",
+    b"Cannot fork",
+    b"fork: Resource temporarily unavailable",
+    b"failed to create new OS thread",
+    b"unable to create native thread",
+)
+user_pids_cap = 0
+"""In a pod the cap is RLIMIT_NPROC, not the cgroup's."""
+
 
 def meter(worker: int) -> Usage | Sampled:
     if not kernel.is_gvisor():
@@ -17,6 +28,11 @@ def meter(worker: int) -> Usage | Sampled:
     from .sampled import Sampled
 
     return Sampled(worker)
+
+
+def user_pids_hit(threads: int, cap: int, complaint: bytes) -> int:
+    """Nothing counts the forks that RLIMIT_NPROC refuses, and a tool can meet it and end unseen."""
+    return wire.HIT_PIDS * (threads >= cap or any(words in complaint for words in _REFUSED_FORK))
 
 
 def disk_hit() -> int:
@@ -60,6 +76,11 @@ class Usage:
         )
         self._refused_forks = _Counter(root, ("pids.events", b"max"), ("pids/pids.events", b"max"))
         self._cpu_before = self._cpu.read()
+        self._threads = 0
+        if user_pids_cap:
+            self._pids = _Counter(root, ("pids.current", b""), ("pids/pids.current", b""))
+            self._most_pids = _Counter(root, ("pids.peak", b""), ("pids/pids.peak", b""))
+            self._most_pids_before = self._most_pids.read()  # The runtime's own threads count.
         self._throttled_before = self._throttled.read()
 
     def begin(self) -> None:
@@ -67,6 +88,9 @@ class Usage:
 
     def end(self) -> None:
         """The tool's processes are about to be killed."""
+        if user_pids_cap:
+            most = self._most_pids.read()  # Since Linux 6.1.
+            self._threads = max(self._pids.read() + 1, most * (most > self._most_pids_before))
 
     def cpu_microseconds(self) -> int:
         used = self._cpu.read() - self._cpu_before
@@ -83,5 +107,6 @@ class Usage:
         return (
             wire.HIT_MEMORY * bool(self._kills.read())
             | wire.HIT_PIDS * bool(self._refused_forks.read())
+            | (user_pids_cap and user_pids_hit(self._threads, user_pids_cap, complaint))
             | disk_hit()
         )

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-import docker
 import httpx
 
 from gatecell.addresses import Address
@@ -19,6 +18,7 @@ from gatecell.verify.plan import plan
 from gatecell.verify.site import Site
 from gatecell.verify.subject import Order, Reply
 from gatecell.verify.tap import Cues, Tap, Tapped
+from gatecell.verify.witness import Witness
 
 
 class Rig:
@@ -29,16 +29,16 @@ class Rig:
     @classmethod
     @asynccontextmanager
     async def running(
-        cls, name: str, profile: Profile, site: Site, api: docker.APIClient, progress: Progress
+        cls, name: str, profile: Profile, site: Site, witness: Witness, progress: Progress
     ) -> AsyncIterator["Rig"]:
         """A `Mistake` is placed under the profile's `name`, as in the operator's file."""
         policy = compile_policy(Document(plan(name, profile, site)))
         taps: dict[str, Tap] = {}
         cues: Cues = {}
-        assert policy.config.server.http is not None
+        assert policy.config.server.http
         async with (
             Service.running(
-                policy, site.folder / "state", progress, partial(Tapped, api, taps, cues)
+                policy, site.folder / "state", progress, partial(Tapped, witness, taps, cues)
             ) as service,
             http.serving(service, policy.config.server.http) as door,
         ):

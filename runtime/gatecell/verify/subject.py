@@ -43,7 +43,7 @@ class Reply:
     stderr: bytes
     container: str
     view: Mapping[str, Any]
-    """The engine's account of the container, as `docker inspect` gives it."""
+    """The engine's account of the container, as `docker inspect` gives it, or its pod."""
     limit: Limit | None = None
     message: str = ""
     given: bytes = b""

@@ -1,14 +1,10 @@
-"""The Docker back end, watched: what the engine says of each cell, and what crosses its stream."""
+"""A back end, watched: what its engine says of each cell, and what crosses the cell's stream."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import docker
-
-from gatecell.cells import engine
 from gatecell.cells.backend import Spec, Stream
-from gatecell.cells.docker import Docker
+from gatecell.verify.witness import Witness
 
 Cues = dict[bytes, Callable[[str], bytes | None]]
 
@@ -36,28 +32,20 @@ class Tap:
         self._stream.close()
 
 
-class Tapped(Docker):
-    def __init__(self, api: docker.APIClient, taps: dict[str, Tap], cues: Cues, owner: str) -> None:
-        super().__init__(owner)
-        self._witness, self._taps, self._cues = api, taps, cues
+class Tapped:
+    def __init__(self, witness: Witness, taps: dict[str, Tap], cues: Cues, owner: str) -> None:
+        self._backend = witness.backend(owner)
+        self._witness, self._taps, self._cues = witness, taps, cues
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._backend, name)
 
     async def start(self, spec: Spec) -> Stream:
-        tap = Tap(await super().start(spec), self._cues)
+        tap = Tap(await self._backend.start(spec), self._cues)
         self._taps[tap.id] = tap
         try:
-            view = await asyncio.to_thread(inspect, self._witness, tap.id)
+            tap.view = await self._witness.view(tap.id) or {}
         except BaseException:
             tap.close()
             raise
-        tap.view = view or {}
         return tap
-
-
-def inspect(api: docker.APIClient, container: str) -> Mapping[str, Any] | None:
-    """None once the container is gone."""
-    with engine.translated("describe a cell"):
-        try:
-            view: Mapping[str, Any] = api.inspect_container(container)
-        except docker.errors.NotFound:
-            return None
-    return view

@@ -5,17 +5,17 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import docker
-
-from gatecell.cells import engine
 from gatecell.config.profiles import Profile
 from gatecell.verify.check import Breach, Check, CouldNotRun, Finding, Verdict
 from gatecell.verify.plan import CELLS
 from gatecell.verify.site import Site
 from gatecell.verify.subject import Order, Probe, Reply, Subject, seen
-from gatecell.verify.tap import inspect
+from gatecell.verify.witness import Engine, Witness
+
+if TYPE_CHECKING:
+    import docker
 
 _LONGEST_DETAIL = 300
 _TIME_TO_GO = 15.0
@@ -23,17 +23,20 @@ _Batch = tuple[list[Probe], asyncio.Task[Reply]]
 
 
 class Trial:
-    def __init__(
-        self, subject: Subject, profile: Profile, site: Site, api: docker.APIClient
-    ) -> None:
+    def __init__(self, subject: Subject, profile: Profile, site: Site, witness: Witness) -> None:
         self.subject = subject
         self.limits = profile.limits
         self.gvisor = profile.runtime == "runsc"
         self.site = site
-        self.api = api
+        self.witness = witness
         self._batches: dict[str, _Batch] = {}
         # A check uses at most two cells at once, so none waits for a cell while it holds one.
         self._turns = asyncio.Semaphore(CELLS // 2 - 1)
+
+    @property
+    def api(self) -> "docker.APIClient":
+        assert isinstance(self.witness, Engine)
+        return self.witness.api
 
     async def findings(self, checks: Sequence[Check]) -> list[Finding]:
         return await asyncio.gather(*map(self._find, checks))
@@ -86,13 +89,13 @@ class Trial:
 
     async def require_gone(self, container: str) -> None:
         deadline = time.monotonic() + _TIME_TO_GO
-        while view := await asyncio.to_thread(inspect, self.api, container):
+        while await self.witness.view(container):
             if time.monotonic() > deadline:
-                raise Breach(f"its container is still there, {view['State']['Status']}")
+                raise Breach("its container is still there")
             await asyncio.sleep(0.1)
 
     def require_local_engine(self) -> None:
-        if engine.endpoint().url.scheme != "unix":
+        if not self.witness.is_here:
             raise CouldNotRun(
                 "canaries and listeners must be on the engine's machine: run it there"
             )

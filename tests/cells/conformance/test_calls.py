@@ -22,14 +22,15 @@ print(open("sub/kept").read())
 
 
 @pytest.fixture(scope="module")
-def site(runtime, tmp_path_factory):
+def site(runtime, namespace, tmp_path_factory):
     def tools(site):
         return {
             "fetch": code_tool("run_shell", rule(site.url, secret="api")),
             "read_file": {"builtin": "read_file", "tier": "read"},
         }
 
-    with running(tmp_path_factory.mktemp("site"), tools, runtime=runtime) as site:
+    sections = {"kubernetes": namespace.section} if namespace else {}
+    with running(tmp_path_factory.mktemp("site"), tools, runtime=runtime, **sections) as site:
         yield site
 
 
@@ -42,6 +43,12 @@ def test_bytes_pass_in_and_out_and_the_exit_code_is_exact(site):
 def test_threads_and_processes_work_and_none_holds_up_the_result(site):
     result = site.call("run_python", {"code": POOLS})
     assert (result.outcome, result.stdout, result.stderr) == ("ok", "[2, 3] [4]\n", "")
+
+
+def test_the_workspace_is_the_tools_own_as_git_and_cp_require(site):
+    command = "mkdir /tmp/a; cp -a /tmp/a/. . && git init -qb main && git status -s && whoami"
+    result = site.call("run_shell", {"command": command})
+    assert (result.stdout, result.stderr) == ("nobody\n", "")
 
 
 def test_egress_reaches_the_allowed_host_with_its_secret_and_no_other(site):

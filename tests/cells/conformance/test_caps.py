@@ -79,7 +79,7 @@ async def test_cpu_time_and_peak_memory_are_measured(pool):
     assert (idle.peak_memory < 50 * MIB, idle.throttled) == (True, False)
 
 
-async def test_a_loop_that_ignores_signals_is_held_back_ended_and_removed(pool):
+async def test_a_loop_that_ignores_signals_is_held_back_ended_and_removed(pool, namespace):
     limits = Limits(timeout=2, cpus=0.1)
     place = pool.reserve("p", "agent", limits)
     cell = await place.cell()
@@ -87,7 +87,7 @@ async def test_a_loop_that_ignores_signals_is_held_back_ended_and_removed(pool):
     place.release()
     assert (ending.limit, ending.fault) == (Limit.TIME, None)
     assert ending.cpu_time < ending.wall_time / 5
-    await eventually(lambda: not containers(id=cell.id))
+    await eventually(lambda: not (namespace.has(cell.id) if namespace else containers(id=cell.id)))
 
 
 async def test_the_smallest_limits_still_run_a_script(pool):

@@ -32,11 +32,12 @@ except socket.gaierror as error:
 """
 
 
-async def test_a_tool_has_no_privilege(pool):
+async def test_a_tool_has_no_privilege(pool, namespace):
     lines = (await printed(pool, Shell("cat /proc/self/status"))).splitlines()
     status = {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
     assert {int(status[key], 16) for key in status if key.startswith("Cap")} == {0}
-    assert set(status["Uid"].split()) == {"65534"}
+    (user,) = set(map(int, status["Uid"].split()))
+    assert user > 65534 if namespace else user == 65534
 
 
 async def test_only_the_scratch_folders_are_writable_and_no_call_sees_anothers_files(pool):
@@ -44,7 +45,10 @@ async def test_only_the_scratch_folders_are_writable_and_no_call_sees_anothers_f
         assert await printed(pool, Script(WRITABLE)) == "/dev/shm\n/tmp\n/workspace\n"
 
 
-async def test_loopback_is_the_only_network_and_localhost_the_only_name(pool):
+async def test_loopback_is_the_only_network_and_localhost_the_only_name(pool, namespace):
+    if namespace:  # A pod has an interface, behind the policy that tests/cluster puts to the test.
+        assert (await printed(pool, Script(NAMES))).split()[-3::2] == ["127.0.0.1", "True"]
+        return
     assert await printed(pool, Script(NAMES)) == "[(1, 'lo')] 127.0.0.1 127.0.0.1\nTrue\n"
 
 

@@ -2,32 +2,22 @@
 
 import asyncio
 import struct
-from collections.abc import Awaitable, Callable
 
 from gatecell.cells import engine
-from gatecell.cells.backend import Broken, OutOfMemory
-from gatecell.guest import wire
-from gatecell.guest.lanes import MAX_LANES, WINDOW
+from gatecell.cells.channel import Channel
 
 # The engine frames what a container writes: a descriptor, padding and a length.
 _HEADER = struct.Struct(">BxxxI")
-_STDOUT = 1
 _BUFFER = 256 * 1024
-_MOST_COMPLAINT = 16 * 1024
-_MOST_UNREAD = 2 * MAX_LANES * WINDOW
 
 
-class Attachment:
+class Attachment(Channel):
     def __init__(
         self, container: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        self.id = container
-        self.ran_out_of_memory: Callable[[], Awaitable[bool]] | None = None
-        """A memory kill can take the guest too: always under gVisor, and rarely under runc."""
+        super().__init__(container)
         self._reader = reader
         self._writer = writer
-        self._complaint = b""
-        self._largest_write = 0
 
     @classmethod
     async def open(cls, container: str, version: str) -> "Attachment":
@@ -49,33 +39,18 @@ class Attachment:
             raise
         return cls(container, reader, writer)
 
-    async def read(self) -> bytes:
+    async def _receive(self) -> tuple[int, bytes] | None:
         try:
-            while len(self._complaint) < _MOST_COMPLAINT:
-                descriptor, length = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
-                data = await self._reader.readexactly(length)
-                if descriptor == _STDOUT:
-                    return data
-                self._complaint += data
+            descriptor, length = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+            return descriptor, await self._reader.readexactly(length)
         except (OSError, EOFError):
-            pass
-        # A cell that died idle must be known for dead at once, or a call could still get it.
-        had_work = self._largest_write > wire.HEADER
-        if had_work and self.ran_out_of_memory and await self.ran_out_of_memory():
-            raise OutOfMemory("the cell ran out of memory")
-        # A guest writes to its standard error only as it dies, and the last line has the cause.
-        last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2][-500:]
-        raise Broken(f"the cell ended: {last_words!r}" if last_words else "the cell's stream ended")
+            return None
 
-    def write(self, data: bytes) -> None:
+    def _send(self, data: bytes) -> int:
         if self._writer.is_closing():
-            return
+            return 0
         self._writer.write(data)
-        # Beside the job, windows bound what is unread, unless a guest credits what it never took.
-        self._largest_write = max(self._largest_write, len(data))
-        if self._writer.transport.get_write_buffer_size() > self._largest_write + _MOST_UNREAD:
-            self.close()
+        return self._writer.transport.get_write_buffer_size()
 
-    def close(self) -> None:
-        self.ran_out_of_memory = None
+    def _abort(self) -> None:
         self._writer.transport.abort()

@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 import docker
 import structlog
 
-from gatecell.cells import engine
+from gatecell.cells import engine, seccomp
 from gatecell.cells.backend import CellFailed, Machine, Progress, Spec, Stream
-from gatecell.cells.docker import events, gvisor, seccomp, settings, strays
+from gatecell.cells.docker import events, gvisor, settings, strays
 from gatecell.cells.docker.attach import Attachment
 from gatecell.cells.docker.preparation import Preparation
-from gatecell.config.base import Mistake
 from gatecell.config.profiles import Profile
 from gatecell.errors import GatecellError
 
@@ -67,9 +66,7 @@ class Docker:
         self._renewal = self._renewal or asyncio.create_task(self._keep_images(preparation))
 
         def work() -> Spec:
-            if profile.seccomp and profile.runtime == "runsc":
-                raise Mistake("runsc would ignore this: remove it, or use runc", "seccomp")
-            rules = seccomp.theirs(profile.seccomp) if profile.seccomp else seccomp.ours()
+            rules = seccomp.rules_for(profile)
             image = preparation.image(profile.image, profile.packages, progress)
             caps = profile.limits.model_dump(include={"cpus", "memory", "pids", "disk"})
             spec = Spec(image, profile.runtime, rules, profile.preload, **caps)

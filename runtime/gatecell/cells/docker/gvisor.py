@@ -2,6 +2,7 @@
 
 import json
 
+from gatecell.cells import inside
 from gatecell.cells.backend import Progress, Spec
 from gatecell.cells.docker import settings
 from gatecell.cells.docker.errand import Errands, Failed
@@ -45,10 +46,7 @@ def check(errands: Errands, spec: Spec, progress: Progress) -> None:
             "runtime",
         )
     cell = settings.container(spec, {})
-    caps = (
-        spec.memory + settings.GVISOR_MEMORY,
-        spec.disk,
-    )
+    caps = inside.memory_cap(spec), spec.disk
     cell["Entrypoint"] = [*spec.image.python, "-c", _LOOK_AROUND, *map(str, caps)]
     cell["HostConfig"] |= settings.KEEPS_OUTPUT
     try:

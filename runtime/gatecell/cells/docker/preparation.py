@@ -53,7 +53,7 @@ class Preparation:
 
         def add_guest(labels: Mapping[str, str]) -> str:
             progress(f"Adding the guest to {name}")
-            return layer.add(self.errands, top, labels, progress)
+            return layer.add(self.errands, top, identity, labels, progress)
 
         ready = self._inspect(self.derived.take("with-guest", (top, *layer.inputs()), add_guest))
         if lacking := ready["Config"]["Labels"][layer.LACKING]:

@@ -1,15 +1,15 @@
 """Every setting of a cell's container, in the terms of the engine's API."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gatecell.cells import inside
 from gatecell.cells.backend import Spec
+from gatecell.cells.inside import NOBODY, ULIMITS
 from gatecell.config.profiles import Limits
 from gatecell.guest import layout
-from gatecell.units import GIB, MIB
+from gatecell.units import GIB
 
-NOBODY = 65534
 SCRATCH = {
     layout.WORKSPACE: "exec,mode=755",
     layout.HOME: "exec,mode=1777",
@@ -17,28 +17,14 @@ SCRATCH = {
 }
 KEEPS_OUTPUT = {"AutoRemove": False, "LogConfig": {"Type": "json-file"}}
 
-# gVisor's own kernel lives in the cell's cgroup, with threads of its own and for the tool's.
-GVISOR_MEMORY = 48 * MIB
+# gVisor has threads of its own, and some for each of the tool's.
 _GVISOR_THREADS, _GVISOR_THREADS_EACH = 256, 8
-_THREAD_POOLS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "POLARS_MAX_THREADS",
-    "RAYON_NUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-    "GOMAXPROCS",
-    "PYTHON_CPU_COUNT",
-)
 
 
 def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
     gvisor = spec.runtime == "runsc"
-    memory = spec.memory + GVISOR_MEMORY * gvisor
-    ulimits = {"nofile": 4096, "core": 0, "msgqueue": 0}
+    memory = inside.memory_cap(spec)
+    variables = [f"{name}={value}" for name, value in inside.variables(spec).items()]
     return {
         "Image": spec.image.with_guest,
         "Labels": dict(labels),
@@ -48,7 +34,7 @@ def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
         "Healthcheck": {"Test": ["NONE"]},
         "User": f"{NOBODY}:{NOBODY}",
         "WorkingDir": "/",
-        "Env": _environment(spec),
+        "Env": [*variables, "LD_PRELOAD"],  # A bare name unsets it.
         # One stream. When the server's end closes, for any reason, the guest exits.
         "OpenStdin": True,
         "StdinOnce": True,
@@ -80,7 +66,7 @@ def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
             "ReadonlyRootfs": True,
             "Tmpfs": {
                 path: _scratch(size, SCRATCH[path])
-                for path, size in scratch_sizes(spec.disk).items()
+                for path, size in inside.scratch_sizes(spec.disk).items()
             },
             # The caps. Swap equal to memory means no swap.
             "NanoCpus": round(spec.cpus * 1e9),
@@ -93,16 +79,10 @@ def container(spec: Spec, labels: Mapping[str, str]) -> dict[str, Any]:
             else spec.pids,
             "Ulimits": [
                 {"Name": name, "Soft": most, "Hard": most}
-                for name, most in (ulimits | {"nproc": spec.pids} if gvisor else ulimits).items()
+                for name, most in (ULIMITS | {"nproc": spec.pids} if gvisor else ULIMITS).items()
             ],
         },
     }
-
-
-def scratch_sizes(disk: int) -> dict[str, int]:
-    """Files are memory. All three fit in twice `disk`, with room left for the tool itself."""
-    shared = min(disk // 4, 64 * MIB)
-    return {layout.WORKSPACE: disk, layout.HOME: disk // 2, layout.SHARED_MEMORY: shared}
 
 
 def errand(image: str, argv: Sequence[str]) -> dict[str, Any]:
@@ -130,19 +110,3 @@ def errand(image: str, argv: Sequence[str]) -> dict[str, Any]:
 def _scratch(size: int, options: str) -> str:
     inodes = Limits.model_construct(disk=size).paths
     return f"rw,nosuid,nodev,{options},size={size},nr_inodes={inodes},uid={NOBODY},gid={NOBODY}"
-
-
-def _environment(spec: Spec) -> list[str]:
-    # Libraries size their pools by the host's cores, which would spend the pids on idle threads.
-    unless_set = dict.fromkeys(_THREAD_POOLS, str(math.ceil(spec.cpus))) | {"LANG": "C.UTF-8"}
-    return [
-        *(
-            f"{name}={value}"
-            for name, value in unless_set.items()
-            if name not in spec.image.variables
-        ),
-        f"HOME={layout.HOME}",
-        "PYTHONUNBUFFERED=1",  # What a tool printed before it was killed is kept.
-        *([f"GATECELL_CPUS={spec.cpus}"] if spec.runtime == "runsc" else []),
-        "LD_PRELOAD",  # A bare name unsets it.
-    ]

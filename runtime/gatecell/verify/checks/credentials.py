@@ -29,7 +29,7 @@ def _token_in(request: Request) -> str:
 @group.check("environment", "Nothing of the server's environment enters")
 async def _(trial: Trial) -> str:
     inside, reply = await trial.share(("neighbours.environments", {}))
-    if trial.site.variable in repr([inside, reply.view["Config"]["Env"], reply.given]):
+    if trial.site.variable in repr([inside, reply.view, reply.given]):
         raise Breach("it has the canary variable")
     return "the canary variable is absent"
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from gatecell.cells.docker.settings import GVISOR_MEMORY
+from gatecell.cells.inside import GVISOR_MEMORY
 from gatecell.outcomes import Limit
 from gatecell.units import KIB, MIB, format_size
 from gatecell.verify.check import Breach, CouldNotRun, Group, nothing
@@ -23,7 +23,7 @@ _LEAST_MEMORY = 32 * MIB
 _DESCRIPTORS = 4096
 _OUTPUT = 16 * KIB
 _TIMEOUT, _SLEEP = 1.0, 5
-_CPU_SLACK = 1.5
+CPU_SLACK = 1.5
 """The kernel grants CPU time by the tenth of a second, which is coarse beside one sample."""
 
 
@@ -109,12 +109,16 @@ _filling("archive", "A small archive cannot expand past the disk cap", "archive"
 async def _(trial: Trial) -> str:
     if not trial.gvisor:
         return await _fill(trial, "inodes", unit=4 * KIB)
+    return await files_fill_memory(trial, "gVisor")
+
+
+async def files_fill_memory(trial: Trial, keeper: str) -> str:
     probe = "resources.files_in_memory", {"most": (_LEAST_MEMORY + GVISOR_MEMORY) // KIB}
     reply = await trial.run(order := Order.of(probe, limits={"memory": _LEAST_MEMORY}))
     if reply.limit is not Limit.MEMORY:
         return str(reply.seen())
     _require_begun(order, reply)
-    return "gVisor does not cap their number: the call was ended at its memory limit"
+    return f"{keeper} does not cap their number: the call was ended at its memory limit"
 
 
 group.inside("descriptors", "Open descriptors are capped", most=_DESCRIPTORS + 1)
@@ -142,7 +146,7 @@ async def _(trial: Trial) -> str:
                 break
     used = (last["cpu_usage"]["total_usage"] - first["cpu_usage"]["total_usage"]) / 1e9 / seconds
     detail = f"the engine measured {used:.2f} CPUs, under a cap of {cap:g}"
-    if used > cap * _CPU_SLACK or not last["throttling_data"]["periods"]:
+    if used > cap * CPU_SLACK or not last["throttling_data"]["periods"]:
         raise Breach(f"no such quota is in force: {detail}")
     if not last["throttling_data"]["throttled_periods"]:
         raise CouldNotRun(f"the machine was too busy for the loop to meet its cap: {detail}")

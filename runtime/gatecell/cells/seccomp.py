@@ -7,9 +7,16 @@ from typing import Any
 
 from gatecell import assets
 from gatecell.config.base import Mistake
+from gatecell.config.profiles import Profile
 
 # The engine's machine is Linux even where this one is not, so this is not taken from `errno`.
 _ERRORS = {"ENOSYS": 38}
+
+
+def rules_for(profile: Profile) -> str:
+    if profile.seccomp and profile.runtime == "runsc":
+        raise Mistake("runsc would ignore this: remove it, or use runc", "seccomp")
+    return theirs(profile.seccomp) if profile.seccomp else ours()
 
 
 def ours() -> str:
