@@ -8,6 +8,7 @@ from typing import Any
 from gatecell.client.connection import Connection, Tls
 from gatecell.client.requests import Rpc
 from gatecell.errors import Disconnected, GatecellError, RetryLater, TimedOut
+from gatecell.v1.console_pb2_grpc import ConsoleStub
 from gatecell.v1.oversight_pb2_grpc import OversightStub
 from gatecell.v1.runtime_pb2 import GetCallRequest
 from gatecell.v1.runtime_pb2_grpc import RuntimeStub
@@ -38,7 +39,7 @@ class BaseClient:
     def _connect(self, flavour: Any) -> None:
         self._channel = channel = self._connection.open(flavour)
         self._methods = SimpleNamespace(
-            **vars(RuntimeStub(channel)), **vars(OversightStub(channel))
+            **vars(RuntimeStub(channel)), **vars(OversightStub(channel)), **vars(ConsoleStub(channel))
         )
 
     def _start(self, rpc: Rpc[Any], timeout: float | None) -> Any:

@@ -72,6 +72,7 @@ class Client(BaseClient):
     clear_taint = _unary(requests.clear_taint)
     stop = _unary(requests.stop)
     resume = _unary(requests.resume)
+    sign_in_link = _unary(requests.sign_in_link)
 
     def workspace(self, run_id: str, *, caller: str = "") -> "Workspace":
         """The files of a run. An admin's key names the run's `caller`."""

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from gatecell.client.results import Output, Result, Tool
 from gatecell.errors import BadRequest, TimedOut
 from gatecell.units import parse_duration, parse_size
-from gatecell.v1 import oversight_pb2, runtime_pb2
+from gatecell.v1 import console_pb2, oversight_pb2, runtime_pb2
 from gatecell.v1.calls_pb2 import OUTCOME_NEEDS_APPROVAL, Allowance, Run
 from gatecell.v1.files_pb2 import InputFile
 from gatecell.v1.oversight_pb2 import Approval, WatchApprovalsResponse
@@ -139,14 +139,8 @@ def cancel(call_id: str) -> Rpc[Result]:
 
 def list_tools() -> Rpc[list[Tool]]:
     """The tools that this caller may use."""
-
-    def read(response: runtime_pb2.ListToolsResponse) -> list[Tool]:
-        return [
-            Tool(tool.name, tool.description, json.loads(tool.parameters), tool.tier)
-            for tool in response.tools
-        ]
-
-    return Rpc("ListTools", runtime_pb2.ListToolsRequest(), read)
+    request = runtime_pb2.ListToolsRequest()
+    return Rpc("ListTools", request, lambda answer: list(map(Tool.read, answer.tools)))
 
 
 def capacity() -> Rpc[int]:
@@ -256,6 +250,12 @@ def stop(caller: str, run_id: str = "", *, reason: str = "") -> Rpc[int]:
 def resume(caller: str, run_id: str = "") -> Rpc[None]:
     """Undoes `stop`."""
     return Rpc("Resume", oversight_pb2.ResumeRequest(caller=caller, run_id=run_id), _nothing)
+
+
+def sign_in_link(call_id: str = "") -> Rpc[str]:
+    """Signs one browser in to the console with this key's rights. Keep it away from the model."""
+    request = console_pb2.CreateSignInLinkRequest(call_id=call_id)
+    return Rpc("CreateSignInLink", request, attrgetter("url"))
 
 
 def _result(response: Any) -> Result:

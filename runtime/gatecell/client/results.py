@@ -1,11 +1,13 @@
 """What the clients return."""
 
+import json
 import os
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from gatecell.errors import GatecellError
 from gatecell.outcomes import Limit, Outcome
+from gatecell.v1 import runtime_pb2
 from gatecell.v1.calls_pb2 import Allowance, CallResult, EgressRefusal, Finding
 from gatecell.v1.enums import CHANGE_KIND, LIMIT, OUTCOME
 from gatecell.v1.files_pb2 import FileReport
@@ -148,3 +150,7 @@ class Tool(NamedTuple):
     parameters: dict[str, Any]
     """A JSON Schema that model APIs take as it is."""
     tier: str
+
+    @classmethod
+    def read(cls, wire: runtime_pb2.Tool) -> "Tool":
+        return cls(wire.name, wire.description, json.loads(wire.parameters), wire.tier)
