@@ -1,0 +1,166 @@
+"""A caller's tools for the OpenAI Agents SDK."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
+from typing import Any, TypeVar
+
+from gatecell.client.blocking import Client
+from gatecell.client.results import Tool
+from gatecell.integrations.extras import needs
+from gatecell.integrations.threads import in_thread
+from gatecell.integrations.tool_calls import ToolCall
+from gatecell.integrations.toolbox import Reply, Toolbox, require_run
+
+with needs("openai-agents"):
+    from agents import (
+        Agent,
+        AgentHooks,
+        FunctionTool,
+        RunContextWrapper,
+        ToolOutputImage,
+        ToolOutputText,
+        get_current_trace,
+    )
+    from agents.tool_context import ToolContext
+
+T = TypeVar("T")
+Context = RunContextWrapper[Any]
+_REMEMBERED = 1024
+
+
+def with_tools(
+    agent: Agent[T],
+    client: Client,
+    *,
+    run_id: str | Callable[[RunContextWrapper[T]], str] | None = None,
+    pictures: bool = True,
+) -> Agent[T]:
+    """A copy of `agent` that also has the caller's tools.
+
+    The run is `run_id`, or what it returns for the SDK's context, or else the trace's `group_id`.
+    """
+    calls = _Calls(Toolbox(client, pictures), run_id)
+    tools = [_function_tool(tool, calls) for tool in calls.toolbox.tools]
+    return agent.clone(tools=[*agent.tools, *tools], hooks=_Withdrawing(calls, agent.hooks))
+
+
+class _Calls:
+    """The SDK can pause only before it invokes a tool, and only the server knows whether to.
+
+    So a call is sent when the SDK asks whether it needs approval, and its reply is kept for the
+    invocation. A reply that is forgotten costs a resend.
+    """
+
+    def __init__(self, toolbox: Toolbox, run_id: str | Callable[[Context], str] | None) -> None:
+        self.toolbox, self._run_id = toolbox, run_id
+        self._sent: dict[tuple[str, str], tuple[ToolCall, Reply]] = {}
+
+    async def waits(self, context: Context, tool: str, arguments: Any, call_id: str) -> bool:
+        call = self._call(context, tool, arguments, call_id)
+        reply = await in_thread(self.toolbox.send, call)
+        self._sent[call.run_id, call_id] = call, reply
+        if len(self._sent) > _REMEMBERED:
+            self._sent.pop(next(iter(self._sent)), None)
+        return reply.waits
+
+    async def invoke(self, context: ToolContext[Any], tool: str, arguments: str) -> Any:
+        call = self._call(context, tool, _parsed(arguments), context.tool_call_id)
+        sent, reply = self._sent.pop((call.run_id, context.tool_call_id), (None, None))
+        if reply is None or reply.waits or sent != call:
+            # The SDK cannot pause twice. If only the SDK has approved, the call waits here.
+            reply = await in_thread(lambda: self.toolbox.finish(self.toolbox.send(call)))
+        images = [ToolOutputImage(image_url=picture.url) for picture in reply.pictures]
+        return [ToolOutputText(text=reply.text), *images] if images else reply.text
+
+    async def withdraw_rejected(self, context: Context, items: list[Any]) -> None:
+        """`items` is what the model is about to get."""
+        asked = {item["call_id"]: item for item in _last_calls(items)}
+        for item in items:
+            if item.get("type") != "function_call_output":
+                continue
+            call_id = item["call_id"]
+            for tool in (tool.name for tool in self.toolbox.tools):
+                if context.is_tool_approved(tool, call_id) is not False:
+                    continue
+                # Where the provider keeps the conversation, `items` holds only the outputs.
+                call, _ = self._sent.pop((self._run(context), call_id), (None, None))
+                if call is None and call_id in asked and asked[call_id]["name"] == tool:
+                    call = self._call(context, tool, _parsed(asked[call_id]["arguments"]), call_id)
+                if call:
+                    await in_thread(self.toolbox.reject, call)
+
+    def _call(self, context: Context, tool: str, arguments: Any, call_id: str) -> ToolCall:
+        # Within one `Runner.run` the SDK itself refuses an id that is used again.
+        return ToolCall.of(tool, arguments, self._run(context), call_id, context.turn_input)
+
+    def _run(self, context: Context) -> str:
+        given = self._run_id(context) if callable(self._run_id) else self._run_id
+        group = getattr(get_current_trace(), "group_id", None) if self._run_id is None else None
+        return require_run(given or group, "a group_id in the RunConfig, with tracing on")
+
+
+@dataclass
+class _Asks:
+    calls: _Calls
+    name: str
+    tool: FunctionTool | None = None
+
+    async def __call__(self, context: Context, arguments: dict[str, Any], call_id: str) -> bool:
+        if self.tool and self.tool.tool_input_guardrails:
+            return False  # They come after this question, and must come before the call.
+        return await self.calls.waits(context, self.name, arguments, call_id)
+
+
+class _FunctionTool(FunctionTool):
+    def __post_init__(self) -> None:
+        """Also runs for a copy, whose guardrails may differ."""
+        super().__post_init__()  # type: ignore[no-untyped-call]
+        if isinstance(self.needs_approval, _Asks):
+            self.needs_approval = replace(self.needs_approval, tool=self)
+
+    def __copy__(self) -> FunctionTool:
+        return replace(self)
+
+
+def _function_tool(tool: Tool, calls: _Calls) -> FunctionTool:
+    return _FunctionTool(
+        name=tool.name,
+        description=tool.description,
+        params_json_schema=tool.parameters,
+        strict_json_schema=False,
+        on_invoke_tool=lambda context, arguments: calls.invoke(context, tool.name, arguments),
+        needs_approval=_Asks(calls, tool.name),
+    )
+
+
+class _Withdrawing(AgentHooks[Any]):
+    """The SDK tells a tool nothing of a rejection, so it is looked for before the next request."""
+
+    def __init__(self, calls: _Calls, own: Any) -> None:
+        self._calls, self._own = calls, own or AgentHooks()
+        for hook in dir(AgentHooks()):
+            if hook.startswith("on_") and hook != "on_llm_start":
+                setattr(self, hook, getattr(self._own, hook))
+
+    async def on_llm_start(
+        self, context: Context, agent: Any, system_prompt: str | None, input_items: list[Any]
+    ) -> None:
+        await self._calls.withdraw_rejected(context, input_items)
+        await self._own.on_llm_start(context, agent, system_prompt, input_items)
+
+
+def _last_calls(items: list[Any]) -> list[Any]:
+    rest = dropwhile(lambda item: item.get("type") != "function_call", reversed(items))
+    reply = takewhile(lambda item: item.get("type") != "function_call_output", rest)
+    return [item for item in reply if item.get("type") == "function_call"]
+
+
+def _parsed(arguments: str) -> Any:
+    """As the SDK gives them when it asks about approval. Other text is left to the gate."""
+    with suppress(ValueError):
+        if isinstance(parsed := json.loads(arguments), dict):
+            return parsed
+    return arguments

@@ -1,0 +1,120 @@
+"""What every adapter does with a tool call: send it, wait for it, withdraw it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from gatecell.client.blocking import Client
+from gatecell.client.results import Result
+from gatecell.errors import BadRequest, Disconnected, RateLimited, RetryLater, TimedOut
+from gatecell.integrations.pictures import Picture, pictures_of
+from gatecell.integrations.threads import pause
+from gatecell.integrations.tool_calls import ToolCall
+from gatecell.outcomes import Outcome
+
+T = TypeVar("T")
+PATIENCE = 60.0
+"""Seconds for which a rate limit, overload or a server that is down is waited out."""
+_PAUSE = 0.2
+_LOOK_UP_EVERY = 5.0
+# The server counts these rates only for a call that it has not seen, so the model can be told that
+# nothing ran. The caller's own rate also turns away the resend of a call that did run.
+_RATES_OF_NEW_CALLS = ("This tool's", "This user's")
+# A resend returns the earlier call whatever its limits, and the gate refuses a new call with these.
+_UNMEETABLE = {"pids": 0}
+
+
+class Reply(NamedTuple):
+    """What the model gets for a call."""
+
+    text: str
+    pictures: list[Picture]
+    outcome: Outcome
+    call_id: str
+    """The server's id for the call. Empty if a rate limit kept it out."""
+    message: str
+
+    @property
+    def waits(self) -> bool:
+        return self.outcome is Outcome.NEEDS_APPROVAL
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome is not Outcome.OK
+
+
+class Toolbox:
+    """A caller's tools. It holds no state of any call, so another process can take over."""
+
+    def __init__(self, client: Client, pictures: bool) -> None:
+        if not isinstance(client, Client):
+            raise BadRequest(
+                f"Pass a gatecell.Client, not {type(client).__name__}. It serves async agents too."
+            )
+        self._client, self._pictures = client, pictures
+        self.tools = client.list_tools()
+
+    def send(self, call: ToolCall) -> Reply:
+        """Sending again gives the same call as it now stands."""
+        try:
+            return self._reply(self._execute(call))
+        except RateLimited as limit:
+            if not str(limit).startswith(_RATES_OF_NEW_CALLS):
+                raise
+            text = f"The call did not run. {limit} Try again in {limit.retry_after:.0f} seconds."
+            return Reply(text, [], Outcome.BLOCKED, "", str(limit))
+
+    def finish(self, reply: Reply) -> Reply:
+        """Waits, through any restart, until a person has decided and the call has ended."""
+        while reply.waits:
+            with suppress(TimedOut, Disconnected, RetryLater):
+                reply = self._reply(self._client.wait(reply.call_id, _LOOK_UP_EVERY))
+            pause(0)
+        return reply
+
+    def withdraw(self, call_id: str) -> None:
+        """Ends a call if it still waits for a person. One that was approved is left to finish."""
+        result = _patiently(lambda: self._client.get_call(call_id))
+        if result and result.outcome is Outcome.NEEDS_APPROVAL:
+            _patiently(lambda: self._client.cancel(call_id))
+
+    def reject(self, call: ToolCall) -> Reply | None:
+        """As `withdraw`, where the id is lost. Returns the reply if the call had already run."""
+        result = self._execute(call, _UNMEETABLE)
+        if result.outcome is Outcome.NEEDS_APPROVAL:
+            result = _patiently(lambda: self._client.cancel(result.call_id))
+        return self._reply(result) if result.cell_id else None
+
+    def _execute(self, call: ToolCall, limits: dict[str, int] | None = None) -> Result:
+        tool, arguments, run_id, key = call
+        return _patiently(
+            lambda: self._client.execute(
+                tool, arguments, run_id=run_id, idempotency_key=key, limits=limits
+            )
+        )
+
+    def _reply(self, result: Result) -> Reply:
+        # Output that reads like instructions may be withheld, and its pictures must not slip by.
+        pictures = pictures_of(result) if self._pictures and not result.findings else []
+        return Reply(result.for_model, pictures, result.outcome, result.call_id, result.message)
+
+
+def require_run(run_id: object, other_way: str) -> str:
+    """A shared default would give one user's files to the next, and no run would lose them."""
+    if run_id is None or run_id == "":
+        raise BadRequest(f"This tool call belongs to no run. Pass run_id=, or {other_way}.")
+    return str(run_id)
+
+
+def _patiently(ask: Callable[[], T]) -> T:
+    deadline = None
+    while True:
+        try:
+            return ask()
+        except (RetryLater, Disconnected) as error:
+            deadline = deadline or time.monotonic() + PATIENCE
+            seconds = error.retry_after if isinstance(error, RetryLater) else _PAUSE
+            if time.monotonic() + seconds > deadline:
+                raise
+        pause(seconds)
