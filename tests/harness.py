@@ -15,12 +15,17 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from sqlalchemy import select
+
 from gatecell import Client, Output, Result
 from gatecell.calls.service import _owner
 from gatecell.cells import engine
+from gatecell.config.store import StoreSettings
 from gatecell.credentials import keys
+from gatecell.store import tables
 from gatecell.store.database import Store
 
+_AUDIT = select(tables.audit).order_by(tables.audit.c.id)
 CODE_TOOLS = {
     "run_python": {"builtin": "run_python", "tier": "write", "profile": "python"},
     "run_shell": {"builtin": "run_shell", "tier": "write", "profile": "python"},
@@ -103,6 +108,7 @@ class Server:
         self.address = listen or f"unix:{self.folder}/grpc"
         self.http: str | None = None
         self.process: subprocess.Popen | None = None
+        self._store = StoreSettings(**settings.get("store", {}))
         self._env = env or {}
         self._log = self.folder / "log"
         self._log.touch()
@@ -153,9 +159,12 @@ class Server:
         self.process.send_signal(signal.SIGHUP)
         return eventually(lambda: self.events(*outcomes)[seen:], 60)[0]
 
+    def store(self) -> closing[Store]:
+        return closing(Store(self.state, self._store))
+
     def key(self, name: str, role: str = "caller", lifetime: float | None = None) -> str:
         async def create() -> str:
-            with closing(Store(self.state)) as store:
+            with self.store() as store:
                 holder = keys.Principal(name, keys.Role(role))
                 return await store.write(lambda tx: keys.create(tx, holder, lifetime))
 
@@ -179,9 +188,8 @@ class Server:
 
     def audit(self, **columns: str) -> list[dict]:
         """The records with these column values, each with its payload's fields merged in."""
-        with closing(sqlite3.connect(self.state / "gatecell.db")) as database:
-            database.row_factory = sqlite3.Row
-            rows = [dict(row) for row in database.execute("SELECT * FROM audit ORDER BY id")]
+        with self.store() as store, store.reading() as tx:
+            rows = [dict(row) for row in tx.all(_AUDIT)]
         return [
             json.loads(row["payload"] or "{}") | row
             for row in rows
@@ -194,7 +202,7 @@ class Server:
 
     def cells(self) -> set[str]:
         """The ids of this server's containers, in any state."""
-        with closing(Store(self.state)) as store, closing(engine.connect()) as api:
+        with self.store() as store, closing(engine.connect()) as api:
             ours = {"label": f"gatecell.owner={_owner(store)}"}
             return {found["Id"] for found in api.containers(all=True, quiet=True, filters=ours)}
 

@@ -5,14 +5,14 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from gatecell.credentials.tokens import Issuer
 from gatecell.verifier import CannotVerify, MissingScope, Rejected, Verifier
+from tests.credentials.issuers import issuer_in
 from tests.egress.mocks import Mock
 
 
 @pytest.fixture
 def issuer(tmp_path):
-    return Issuer(tmp_path, "gatecell-test")
+    return issuer_in(tmp_path, "gatecell-test")
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_good_token_gives_its_claims(verifier, issuer):
 
 
 def test_other_tokens_are_rejected(verifier, issuer, tmp_path):
-    foreign = mint(Issuer(tmp_path / "elsewhere", "gatecell-test"))
+    foreign = mint(issuer_in(tmp_path / "elsewhere", "gatecell-test"))
     wrong = (mint(issuer, "billing"), mint(issuer, life=-5), f"Basic {mint(issuer)}", foreign)
     for token in (None, "", "Bearer ", "a.b.c", "é", *wrong):
         with pytest.raises(Rejected) as caught:

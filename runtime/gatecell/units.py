@@ -2,6 +2,8 @@
 
 import math
 import re
+import time
+from datetime import UTC, datetime
 
 KIB, MIB, GIB = 1024, 1024**2, 1024**3
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
@@ -71,3 +73,16 @@ def format_duration(seconds: float) -> str:
         if seconds >= 2 * unit or seconds == unit:
             return f"{round(seconds / unit, 1):g}{name}"
     return f"{round(seconds, 3):g}s"
+
+
+def parse_moment(text: str) -> float:
+    """Seconds since the epoch. A time with no zone is UTC."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        try:
+            return time.time() - parse_duration(text)
+        except ValueError:
+            forms = "2h (that long ago), 2027-01-31 or 2027-01-31T09:30Z"
+            raise ValueError(f"{text!r} is not a time: write it like {forms}") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

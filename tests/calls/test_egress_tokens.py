@@ -6,8 +6,9 @@ import httpx
 import jwt
 import pytest
 
-from gatecell.credentials.tokens import JWKS_MAX_AGE, Issuer
+from gatecell.credentials.tokens import JWKS_MAX_AGE
 from gatecell.verifier import Rejected, Verifier
+from tests.credentials.issuers import issuer_in
 from tests.egress.site import code_tool, rule, running
 
 TOKEN = {"audience": "orders", "scopes": ["orders:read"]}
@@ -80,7 +81,7 @@ def test_the_token_ends_with_its_call_for_a_service_that_introspects(site, onlin
 
 def test_keys_rotate_under_a_running_server_without_a_gap(site, online, offline):
     _, old, _ = order(site, offline)
-    Issuer(site.server.state, "operator").rotate()
+    issuer_in(site.server.state, "operator").rotate()
     _, new, _ = order(site, offline)
     assert jwt.get_unverified_header(old)["kid"] != jwt.get_unverified_header(new)["kid"]
     order(site, online)

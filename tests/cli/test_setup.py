@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gatecell.cli.commands import COMMANDS
-from gatecell.credentials.tokens import Issuer
+from tests.credentials.issuers import issuer_in
 from tests.harness import config, gatecell
 
 
@@ -101,7 +101,7 @@ def test_a_bad_key_command_leaves_nothing_behind(here, tmp_path, words, said):
 
 def test_rotation_changes_the_key_that_signs(here, tmp_path):
     here("keys", "create", "a", "--role", "caller")
-    issuer = Issuer(tmp_path / ".gatecell", "test")
+    issuer = issuer_in(tmp_path / ".gatecell", "test")
     mint = partial(issuer.mint, "a", None, "call", None, "service", (), 2**33)
     before = mint()
     assert here("keys", "rotate-signing").returncode == 0

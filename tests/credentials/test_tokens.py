@@ -1,13 +1,15 @@
 import stat
-import subprocess
-import sys
 import time
 
 import jwt
 import pytest
 
-from gatecell.credentials.tokens import JWKS_MAX_AGE, InvalidToken, Issuer, KeysUnusable
+from gatecell.credentials.key_files import KeysUnusable
+from gatecell.credentials.tokens import JWKS_MAX_AGE, InvalidToken
+from gatecell.store.database import Store
 from gatecell.units import DAY
+from tests.credentials.issuers import issuer_in
+from tests.harness import gatecell
 
 
 class Clock:
@@ -24,7 +26,7 @@ def clock():
 
 @pytest.fixture
 def issuer(tmp_path, clock):
-    return Issuer(tmp_path, "gatecell-test", clock)
+    return issuer_in(tmp_path, "gatecell-test", clock)
 
 
 def mint(issuer, expires_at=Clock.now + 30):
@@ -40,7 +42,7 @@ def published(issuer):
 
 
 def test_a_token_names_its_call_and_any_jwt_library_can_check_it(tmp_path):
-    issuer = Issuer(tmp_path, "gatecell-test")
+    issuer = issuer_in(tmp_path, "gatecell-test")
     token = mint(issuer, time.time() + 30)
     key = jwt.PyJWKSet.from_dict(issuer.jwks())[key_of(token)]
     claims = jwt.decode(token, key, ["EdDSA"], audience="orders", issuer="gatecell-test")
@@ -71,32 +73,32 @@ def test_only_our_own_unaltered_tokens_pass(issuer, tmp_path):
         f"{head}.{other_body}.{signature}",
         jwt.encode(claims, None, "none", header),
         jwt.encode(claims, issuer.jwks()["keys"][0]["x"], "HS256", header),
-        mint(Issuer(tmp_path / "elsewhere", "gatecell-test")),
-        mint(Issuer(tmp_path, "another-name")),
+        mint(issuer_in(tmp_path / "elsewhere", "gatecell-test")),
+        mint(issuer_in(tmp_path, "another-name")),
     ):
         with pytest.raises(InvalidToken):
             issuer.verify(bad)
 
 
-async def test_a_token_is_active_only_while_its_call_runs(issuer):
+def test_a_token_is_active_only_while_its_call_runs(issuer):
     running = {"c1"}
 
-    async def is_running(call):
+    def is_running(call):
         return call in running
 
     token = mint(issuer)
-    answer = await issuer.introspect(token, is_running)
+    answer = issuer.introspect(token, is_running)
     assert (answer["active"], answer["client_id"], answer["aud"]) == (True, "agent", "orders")
-    assert await issuer.introspect("nonsense", is_running) == {"active": False}
+    assert issuer.introspect("nonsense", is_running) == {"active": False}
     running.clear()
-    assert await issuer.introspect(token, is_running) == {"active": False}
+    assert issuer.introspect(token, is_running) == {"active": False}
 
 
 def test_rotation_by_another_process_is_picked_up_with_no_gap(tmp_path):
-    issuer = Issuer(tmp_path, "gatecell-test")
+    issuer = issuer_in(tmp_path, "gatecell-test")
     cached, before = published(issuer), mint(issuer, time.time() + 300)
-    code = "from gatecell.credentials.tokens.issuer import *; Issuer(Path.cwd(), 'cli').rotate()"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    Store(tmp_path).close()
+    assert gatecell("keys", "rotate-signing", "--state", tmp_path).returncode == 0
     after = mint(issuer, time.time() + 300)
     assert {key_of(before), key_of(after)} == cached
     assert issuer.verify(before)["call"] == issuer.verify(after)["call"] == "c1"
@@ -128,5 +130,5 @@ def test_the_key_file_is_private_and_damage_is_named_without_quoting_it(issuer, 
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     path.write_text(path.read_text()[:-9])
     with pytest.raises(KeysUnusable, match="damaged") as caught:
-        Issuer(tmp_path, "gatecell-test")
+        issuer_in(tmp_path, "gatecell-test")
     assert "seed" not in str(caught.value)

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from gatecell.credentials.tokens import Issuer
 from gatecell.egress.refusals import Reason
+from tests.credentials.issuers import issuer_in
 from tests.egress.rig import PUBLIC, eventually, read_answer, read_to_end, request
 
 
@@ -57,7 +57,7 @@ def test_a_request_that_cannot_be_recorded_is_not_sent(rig, api):
 
 
 def test_a_token_in_a_url_reaches_neither_record_nor_result(rig, api, tmp_path):
-    token = Issuer(tmp_path, "test").mint("agent", None, "c1", None, "api", [], 2e9)
+    token = issuer_in(tmp_path, "test").mint("agent", None, "c1", None, "api", [], 2e9)
     call = rig.call("api.test/a/**")
     for target in (f"/a/x{token}", f"/b?token={token}"):
         call.ask(f"GET {target}")

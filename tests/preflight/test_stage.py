@@ -8,9 +8,9 @@ import jwt
 import pytest
 
 from gatecell.config.root import Config
-from gatecell.credentials.tokens import Issuer
 from gatecell.errors import Unauthenticated
 from gatecell.preflight.stage import AS_WRITTEN
+from tests.credentials.issuers import issuer_in
 from tests.harness import ASK, ECHO, Server, config
 from tests.preflight.playing import FILE_TOOLS, outcomes, played
 from tests.preflight.scripted import Listener, call, steps
@@ -109,7 +109,7 @@ async def test_a_call_that_needs_a_person_is_denied_and_never_runs():
 async def test_a_call_token_is_not_one_of_the_operators(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GATECELL_STATE", str(state := tmp_path / ".gatecell"))
-    theirs = Issuer(state, "gatecell")
+    theirs = issuer_in(state, "gatecell")
     known = {key["kid"] for key in theirs.jwks()["keys"]}
     show = "import os; print(os.environ['GATECELL_TOKEN'].encode().hex(' '))"
     tool = {"tier": "read", "command": ["python3", "-c", show], "token": {"audience": "desk"}}

@@ -17,6 +17,7 @@ from gatecell.gate.state import Standing
 from gatecell.outcomes import Outcome
 from gatecell.store import approvals, calls
 from gatecell.store.calls import CallRow, State
+from gatecell.store.locks import caller_lock, tool_lock
 from gatecell.store.transaction import Transaction
 
 _CHANGED = Ask(Guardrail.RULE, "The policy for this tool, or where its path leads, has changed.")
@@ -58,10 +59,20 @@ def admit(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
     return row
 
 
+def locks(parts: Parts, call: LiveCall) -> list[str]:
+    """What `admit` touches."""
+    request = call.request
+    tool = parts.policy.tools.get(request.tool)
+    shared_rate = [tool_lock(tool.name)] if tool and tool.spec.rate else []
+    return [caller_lock(request.caller), *shared_rate]
+
+
 def check_again(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
     """For a call that queued: the config, its run or its files may have changed meanwhile."""
     row, before = calls.require(tx, call.id), call.passed
     assert before is not None
+    if row.state == State.ENDED:  # By another server, which took this one for dead.
+        return row
     standing = stored.load(tx, row.caller, row.run)
     decision = checkpoints.decide(parts, tx, call.request, standing, Paid.ALL)
     if isinstance(decision, Passed):
@@ -82,17 +93,17 @@ def _decide(
 ) -> Passed | Refusal:
     policy, caller = parts.policy, call.request.caller
     if subject and (pace := policy.caller(caller).subject_rate):
-        parts.rates.count(("subject", caller, subject), pace, "This user's")
+        parts.pacing.count(tx, ("subject", caller, subject), pace, "This user's")
     decision = checkpoints.decide(parts, tx, call.request, standing)
     if isinstance(decision, Refusal):
         return decision
     tool = decision.tool
     if not decision.ask:
-        checkpoints.take_place(parts, call, decision)
+        checkpoints.take_place(parts, call, decision, tx)
     elif approvals.count_waiting(tx, caller) >= (most := policy.config.approvals.pending):
         return OverBudget("pending", f"{most} calls already wait for a person. Try again later.")
     if tool.spec.rate:
-        parts.rates.count(("tool", tool.name), tool.spec.rate, "This tool's")
+        parts.pacing.count(tx, ("tool", tool.name), tool.spec.rate, "This tool's")
     return decision
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 
 from gatecell.calls import checkpoints, records, verdicts
 from gatecell.calls import standing as stored
@@ -15,7 +14,7 @@ from gatecell.gate.decision import Ask, Passed, Request
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.state import Standing
 from gatecell.outcomes import Outcome
-from gatecell.store import approvals, calls
+from gatecell.store import approvals, calls, servers
 from gatecell.store.approvals import ApprovalRow
 from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow, State
@@ -48,7 +47,7 @@ def ask(
         subject=row.subject or "",
         tool=row.tool,
         preview=row.preview,
-        body=_describe_body(passed),
+        body=passed.tool.describe_body(),
         image=parts.pool.image_id(passed.tool.profile),
         grant=passed.describe_rights(),
         reason=reason,
@@ -106,6 +105,9 @@ def approve(
     verdict = "modified" if waiting.modified else "approved"
     chain.append(tx, chain.Kind.APPROVAL, row.about, verdict, **details)
     row.outcome = row.result = None
+    # The server that was asked may have a client who follows the call's output.
+    if not any(seat.ready and seat.id == row.server for seat in servers.alive(tx)):
+        row.server = tx.server
     calls.move(tx, row, State.APPROVED)
     return row
 
@@ -135,8 +137,8 @@ def start(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
 
     The approval is used up only once the call holds a cell, so a restart before that loses nothing.
     """
-    row = calls.require(tx, call.id)
-    if row.state != State.APPROVED:
+    row, call.started = calls.require(tx, call.id), False
+    if row.state != State.APPROVED or row.server != tx.server:
         return row
     agreed = approvals.get(tx, row.id)
     if agreed.expires <= tx.now:
@@ -146,10 +148,12 @@ def start(parts: Parts, call: LiveCall, tx: Transaction) -> CallRow:
     if passed is None:
         return row
     if not call.cell or not call.passed or call.passed.tool.limits != passed.tool.limits:
-        checkpoints.take_place(parts, call, passed)
+        checkpoints.take_place(parts, call, passed, tx)
         call.passed = passed
         return row
-    call.passed, call.modified = passed, bool(agreed.modified)
+    if call.turn:
+        call.turn.require(tx)
+    call.passed, call.modified, call.started = passed, bool(agreed.modified), True
     verdicts.allow(parts, tx, standing, row, passed, approved_by=agreed.reviewer)
     approvals.remove(tx, row.id)
     calls.move(tx, row, State.RUNNING)
@@ -199,10 +203,3 @@ def _binding(parts: Parts, row: CallRow, passed: Passed) -> str:
     if view := passed.view:
         bound += view.version, view.inputs.digest
     return hashlib.sha256(json.dumps(bound).encode()).hexdigest()
-
-
-def _describe_body(passed: Passed) -> str:
-    spec = passed.tool.spec
-    if spec.python:
-        return f"python: {spec.python.filename}:{spec.python.function} ({passed.tool.body_digest})"
-    return f"command: {shlex.join(spec.command)}" if spec.command else f"builtin: {spec.builtin}"

@@ -1,37 +1,64 @@
 """Wakes those who wait for a change. It carries no news: they read the store again."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 APPROVALS = "approvals"
-"""The topic for any change to what waits for a person. Every other topic is a call's id."""
+"""The topic for any change to what waits for a person."""
+UNDER_WAY = "under way"
+"""Another server has approved a call of this one's, or wants it stopped.
+
+Every other topic is the id of a call or of a turn."""
+
+_LOOK_AGAIN = 1.0
+"""A server can die between a change and its announcement."""
+
+
+class Watch:
+    def __init__(self, longest: float | None) -> None:
+        self.event, self._longest = asyncio.Event(), longest
+
+    async def __call__(self, timeout: float | None = None) -> None:
+        """Returns at a change, at once if there was one since it last returned, or at `timeout`."""
+        bounds = [bound for bound in (timeout, self._longest) if bound is not None]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(bounds, default=None)):
+                await self.event.wait()
+        self.event.clear()
 
 
 class Board:
-    def __init__(self) -> None:
-        self._waiting: dict[str, set[asyncio.Event]] = {}
+    def __init__(self, relay: Callable[..., None] | None = None) -> None:
+        """`relay` passes topics on to the other servers, if there are any."""
+        self._relay = relay
+        self._watching: dict[str, set[Watch]] = {}
         self.closing = False
         """Set when the server drains, after which nobody waits for a person."""
 
-    async def wait(self, topic: str, timeout: float | None = None) -> None:
-        """Returns at the next change or after `timeout`. Read the store just before, not after."""
-        event = asyncio.Event()
-        events = self._waiting.setdefault(topic, set())
-        events.add(event)
+    @contextmanager
+    def watching(self, topic: str) -> Iterator[Watch]:
+        """Enter before reading the store, and no change is missed."""
+        watch = Watch(_LOOK_AGAIN if self._relay else None)
+        watches = self._watching.setdefault(topic, set())
+        watches.add(watch)
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
-                    await event.wait()
+            yield watch
         finally:
-            events.remove(event)
-            if not events:
-                del self._waiting[topic]
+            watches.remove(watch)
+            if not watches:
+                del self._watching[topic]
 
     def announce(self, *topics: str) -> None:
+        self.wake(*topics)
+        if self._relay:
+            self._relay(*topics)
+
+    def wake(self, *topics: str) -> None:
         for topic in topics:
-            for event in self._waiting.get(topic, ()):
-                event.set()
+            for watch in self._watching.get(topic, ()):
+                watch.event.set()
 
     def close(self) -> None:
         self.closing = True
-        self.announce(*self._waiting)
+        self.wake(*self._watching)

@@ -11,10 +11,11 @@ from functools import partial
 import structlog
 
 from gatecell.calls import admission, approval, checkpoints, execution, files, records
-from gatecell.calls.board import APPROVALS
+from gatecell.calls.board import APPROVALS, UNDER_WAY
 from gatecell.calls.ending import end, plain
 from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall, Stopped
+from gatecell.calls.orphans import CUT_OFF
 from gatecell.calls.parts import Parts
 from gatecell.calls.results import INTERNAL_ERROR
 from gatecell.errors import GatecellError, RetryLater, Unavailable
@@ -23,15 +24,12 @@ from gatecell.outcomes import Outcome
 from gatecell.store import calls
 from gatecell.store.calls import CallRow, State
 from gatecell.store.database import StoreError
+from gatecell.store.locks import caller_lock
 from gatecell.store.transaction import Transaction
 from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult
 
 _log = structlog.get_logger()
-_CUT_OFF = (
-    "The server stopped during this call, and does not run it again. No file was changed."
-    " If the tool can reach anything, outside effects may have happened."
-)
 
 
 class Conductor:
@@ -47,61 +45,69 @@ class Conductor:
         return self._launch(call, self._from_admission)
 
     def resume(self, row: CallRow) -> None:
-        """Starts an approved call as soon as it can have a cell."""
-        if not self._parts.board.closing:
+        """Starts an approved call as soon as it can have a cell, or asks its own server to."""
+        if row.server != self._parts.store.server:
+            self._parts.board.announce(UNDER_WAY)
+        elif not (self._parts.board.closing or self.has(row.id)):
             call = LiveCall(row.id, Request(row.caller, row.tool, ""), row.run)
             self._launch(call, self._from_approval)
 
-    async def tool_is_running(self, call: str) -> bool:
-        return call in self._live and self._live[call][0].tool_is_running
+    def has(self, call: str) -> bool:
+        return call in self._live
 
-    async def recover(self) -> None:
-        """Ends the calls that were running when the last server died."""
+    def tool_is_running(self, call: str) -> bool:
+        held = self._parts.store.site.is_held
+        return held and call in self._live and self._live[call][0].tool_is_running
 
-        def interrupt(tx: Transaction) -> None:
-            for row in calls.unended(tx):
-                if row.state == State.RUNNING:
-                    end(self._parts, tx, row, plain(Outcome.INTERRUPTED, _CUT_OFF))
+    def stop(self, call: str, outcome: Outcome, message: str) -> None:
+        if call in self._live:
+            self._live[call][0].stop(outcome, message)
 
-        await self._parts.store.write(interrupt)
+    def interrupt_all(self) -> None:
+        for call in self._live:
+            self.stop(call, Outcome.INTERRUPTED, CUT_OFF)
 
-    async def resume_approved(self) -> None:
-        for row in await self._parts.store.read(calls.unended):
-            if row.state == State.APPROVED and row.id not in self._live:
-                self.resume(row)
-
-    async def cancel(self, call: str, message: str) -> CallRow:
-        """Ends a call in any state, and returns it ended."""
+    async def cancel(self, row: CallRow, message: str) -> CallRow:
+        """Ends a call in any state and on any server, and returns it ended."""
+        call, board = row.id, self._parts.board
 
         def unless_running(tx: Transaction) -> CallRow:
             row = calls.require(tx, call)
-            if row.state == State.RUNNING and call in self._live:
-                return row
-            return end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
+            if row.state == State.RUNNING and row.server != tx.server:
+                calls.ask_to_stop(tx, call, message)
+            elif row.state != State.RUNNING or not self.has(call):
+                end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
+            return row
 
-        while True:
-            if call in self._live:
-                live, task = self._live[call]
-                live.stop(Outcome.CANCELLED, message)
-                await asyncio.wait([task])
-            row = await self.change(unless_running)
-            if row.state == State.ENDED:
-                return row
+        with board.watching(call) as changed:
+            while True:
+                if self.has(call):
+                    self.stop(call, Outcome.CANCELLED, message)
+                    await asyncio.wait([self._live[call][1]])
+                row = await self._write(row.caller, unless_running)
+                if row.state == State.ENDED:
+                    board.announce(call, APPROVALS)
+                    return row
+                if not self.has(call):
+                    board.announce(UNDER_WAY)
+                    await changed(1)
 
-    async def withdraw(self, call: str, message: str) -> None:
+    async def withdraw(self, call: LiveCall, message: str) -> None:
         """Ends a call if it waits for a person, when nobody is left who could collect it."""
 
         def if_waiting(tx: Transaction) -> CallRow:
-            row = calls.require(tx, call)
+            row = calls.require(tx, call.id)
             if row.state != State.WAITING:
                 return row
             return end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
 
-        await self.change(if_waiting)
+        await self.change(if_waiting, call.request.caller)
 
-    async def change(self, work: Callable[[Transaction], CallRow]) -> CallRow:
+    async def change(
+        self, work: Callable[[Transaction], CallRow], caller: str | None = None
+    ) -> CallRow:
         """Commits a change to a call that may wait for a person, and tells those who watch."""
-        row = await self._parts.store.write(work)
+        row = await self._write(caller, work)
         self._parts.board.announce(row.id, APPROVALS)
         return row
 
@@ -111,10 +117,14 @@ class Conductor:
         if self._live:
             await asyncio.wait([task for _, task in self._live.values()], timeout=patience)
         self._giving_up = True
-        for call, _ in self._live.values():
-            call.stop(Outcome.INTERRUPTED, _CUT_OFF)
+        self.interrupt_all()
         if self._live:
             await asyncio.wait([task for _, task in self._live.values()])
+
+    def _write(
+        self, caller: str | None, work: Callable[[Transaction], CallRow]
+    ) -> Awaitable[CallRow]:
+        return self._parts.store.write(work, None if caller is None else [caller_lock(caller)])
 
     def _launch(
         self, call: LiveCall, life: Callable[[LiveCall], Awaitable[CallRow]]
@@ -135,9 +145,8 @@ class Conductor:
                 raise GatecellError(f"{INTERNAL_ERROR} ({call.id})") from error
             finally:
                 call.leave_place()
-                if self._live[call.id][0] is call:
-                    del self._live[call.id]
-                    reports.leave(call.id)
+                del self._live[call.id]
+                reports.leave(call.id)
                 self._parts.board.announce(call.id)
 
         task = asyncio.create_task(live())
@@ -147,10 +156,12 @@ class Conductor:
         return task
 
     async def _from_admission(self, call: LiveCall) -> CallRow:
-        parts = self._parts
+        parts, caller = self._parts, call.request.caller
         if call.run and checkpoints.sees_files(parts, call.request):
-            await parts.workspaces.history.load(call.request.caller, call.run)
-        row = await parts.store.write(partial(admission.admit, parts, call))
+            await parts.workspaces.history.load(caller, call.run)
+        admit = partial(admission.admit, parts, call)
+        paced = partial(parts.pacing.admit, caller, parts.policy.caller(caller).rate, admit)
+        row = await parts.store.write(paced, admission.locks(parts, call))
         if feed := self.feeds.get(call.id):
             feed.begin(row.id)
         if row.id != call.id or row.state == State.ENDED:
@@ -160,7 +171,7 @@ class Conductor:
             return row
         try:
             if await call.claim_cell():
-                row = await parts.store.write(partial(admission.check_again, parts, call))
+                row = await self._write(caller, partial(admission.check_again, parts, call))
         except Exception as error:
             return await self._finish(call, _never_started(call, error))
         return row if row.state == State.ENDED else await self._run(call, row)
@@ -169,10 +180,10 @@ class Conductor:
         start = partial(approval.start, self._parts, call)
         while not call.stopped and not self._parts.board.closing:
             try:
-                row = await self.change(start)
-                if row.state == State.RUNNING:
+                row = await self.change(start, call.request.caller)
+                if call.started:
                     return await self._run(call, row)
-                if row.state != State.APPROVED:
+                if row.state != State.APPROVED or row.server != self._parts.store.server:
                     return row
                 await call.claim_cell()
             except RetryLater as busy:
@@ -180,8 +191,7 @@ class Conductor:
                 await asyncio.sleep(min(busy.retry_after, 1.0))
             except Stopped:
                 break
-        with self._parts.store.reading() as tx:
-            return calls.require(tx, call.id)
+        return await self._parts.store.read(lambda tx: calls.require(tx, call.id))
 
     async def _run(self, call: LiveCall, row: CallRow) -> CallRow:
         if call.stopped:
@@ -206,11 +216,11 @@ class Conductor:
 
         while True:
             try:
-                return await self._parts.store.write(work)
+                return await self._write(call.request.caller, work)
             except StoreError as error:
                 _log.error("result not stored", call=call.id, cause=str(error))
                 if self._giving_up:
-                    raise GatecellError(_CUT_OFF) from error
+                    raise GatecellError(CUT_OFF) from error
                 call.leave_cell()
                 await asyncio.sleep(error.retry_after)
 

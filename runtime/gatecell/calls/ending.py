@@ -1,6 +1,8 @@
 """The transaction that ends a call, however it ends: result, budgets and audit record together."""
 
 import hashlib
+import time
+from functools import partial
 from typing import Any
 
 from gatecell.calls import checkpoints, marks
@@ -48,6 +50,7 @@ def end(
     details: dict[str, Any] = {}
     if call and call.passed and result.cell_id:
         details = _settle(parts, tx, row, result, standing, call.passed, call.draft)
+        details["latency"] = round(time.monotonic() - call.began, 6)
     elif call and call.passed:
         budgets.charge(standing, "cost", -call.passed.tool.spec.price)
     if result.message:
@@ -96,6 +99,7 @@ def close(
 ) -> None:
     row.held, row.ended = 0.0, tx.now
     attach(parts, row, result, standing, seen)
+    tx.after_commit.append(partial(parts.reports.ended, row, result))
 
 
 def attach(

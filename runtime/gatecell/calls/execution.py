@@ -7,18 +7,23 @@ from typing import Any
 import structlog
 
 from gatecell.calls import files, records, results, wrapped
+from gatecell.calls.ending import plain
 from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall
+from gatecell.calls.orphans import CUT_OFF
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
 from gatecell.calls.screening import LiveOutput, screen
-from gatecell.calls.tokens import CallToken
+from gatecell.calls.tokens import CallToken, revoke
 from gatecell.cells import FILES, PROXY_URL
 from gatecell.cells.cell import OnOutput
 from gatecell.egress.session import Session
 from gatecell.gate.decision import Passed
+from gatecell.outcomes import ALLOWED, Outcome
 from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow
+from gatecell.store.locks import OWN_CHAIN
+from gatecell.store.transaction import Transaction
 from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult, EgressRefusal
 
@@ -38,11 +43,11 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
     on_output: OnOutput | None = screened.add if screened else None
     session, token, live = None, None, on_output
     if wanted := passed.tool.spec.token:
-        token = CallToken(parts.issuer, row, passed, wanted.audience)
+        token = await CallToken.mint(parts.store, row, passed, wanted.audience)
         job = dataclasses.replace(job, env={"GATECELL_TOKEN": token.text})
         live = token.masking(on_output) if on_output else None
     if passed.tool.spec.egress is not None:
-        record = partial(_record_request, parts, row, passed)
+        record = partial(_record_request, parts, call, row, passed)
         session = parts.broker.open(passed.grant, passed.tool.spec.egress_limits, record)
         env, trust = session.environment(PROXY_URL, FILES)
         job = dataclasses.replace(job, env={**job.env, **env}, files=trust, proxy=session.serve)
@@ -50,6 +55,8 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
     try:
         if unstarted := await wrapped.confirm(parts, call, row, job):
             return unstarted
+        if not parts.store.site.is_held:
+            return plain(Outcome.INTERRUPTED, CUT_OFF)
         call.timeline.enter(Phase.RUN)
         call.tool_is_running = True
         ending = await cell.run(job, live)
@@ -60,6 +67,7 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
 
     call.timeline.enter(Phase.SCREEN)
     if token:
+        await revoke(parts.store, row)
         ending = token.finish(ending, on_output)
     if screened:
         screened.finish()
@@ -75,13 +83,19 @@ async def run(parts: Parts, call: LiveCall, row: CallRow, feed: Feed | None) -> 
 
 
 async def _record_request(
-    parts: Parts, row: CallRow, passed: Passed, event: dict[str, Any]
+    parts: Parts, call: LiveCall, row: CallRow, passed: Passed, event: dict[str, Any]
 ) -> None:
+    """A request is sent only once this has returned."""
     details = records.of_request(passed, event)
     decision = details.pop("decision")
-    await parts.store.write(
-        lambda tx: chain.append(tx, chain.Kind.EGRESS, row.about, decision, **details)
-    )
+
+    def work(tx: Transaction) -> None:
+        # The store refuses a lapsed lease, but by now the server may hold a new one.
+        if decision == ALLOWED and call.stopped:
+            raise call.stopped
+        chain.append(tx, chain.Kind.EGRESS, row.about, decision, **details)
+
+    await parts.store.write(work, OWN_CHAIN)
 
 
 def _add_egress(result: CallResult, session: Session, cut_off: bool) -> None:

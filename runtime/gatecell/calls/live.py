@@ -44,6 +44,8 @@ class LiveCall:
     passed: Passed | None = None
     """The gate's last word on the call."""
     modified: bool = False
+    started: bool = False
+    """Whether it was this server that used up its approval."""
     place: Place | None = None
     turn: Turn | None = None
     """Held by a call that may write to its run's workspace, until its end is on record."""

@@ -38,7 +38,7 @@ class Oversight:
 
     async def waiting(self, who: Principal) -> list[pb.Approval]:
         every = map(pb.Approval.FromString, await self._parts.store.read(approvals.waiting))
-        visible = [shown for shown in every if self._limits(who).oversees(shown.caller, shown.tool)]
+        visible = [shown for shown in every if self.limits(who).oversees(shown.caller, shown.tool)]
         for shown in visible:
             shown.ClearField("grant")  # It is built from the arguments, sensitive ones too.
             shown.ClearField("input_files")
@@ -67,16 +67,16 @@ class Oversight:
     async def watch(self, who: Principal) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
         """Ends when the server stops."""
         told: dict[str, pb.Approval] = {}
-        while not self._parts.board.closing:
-            now = {shown.call_id: shown for shown in await self.waiting(who)}
-            if now == told:
-                await self._parts.board.wait(APPROVALS)
-            for call in told.keys() - now.keys():
-                yield pb.WatchApprovalsResponse(settled=call)
-            for call, shown in now.items():
-                if told.get(call) != shown:
-                    yield pb.WatchApprovalsResponse(waiting=shown)
-            told = now
+        with self._parts.board.watching(APPROVALS) as changed:
+            while not self._parts.board.closing:
+                now = {shown.call_id: shown for shown in await self.waiting(who)}
+                for call in told.keys() - now.keys():
+                    yield pb.WatchApprovalsResponse(settled=call)
+                for call, shown in now.items():
+                    if told.get(call) != shown:
+                        yield pb.WatchApprovalsResponse(waiting=shown)
+                told = now
+                await changed()
 
     async def approve(self, who: Principal, request: pb.ApproveRequest) -> None:
         def work(tx: Transaction) -> CallRow:
@@ -118,7 +118,7 @@ class Oversight:
         return [
             runs.describe(self._parts, owner, run)
             for owner, run in found
-            if self._limits(who).oversees(owner)
+            if self.limits(who).oversees(owner)
         ]
 
     async def extend_run(self, who: Principal, request: pb.ExtendRunRequest) -> Run:
@@ -154,7 +154,7 @@ class Oversight:
 
         async def stop_and_cancel() -> int:
             rows = await self._set_stopped(who, request.caller, request.run_id, message)
-            await asyncio.gather(*(self._conductor.cancel(row.id, message) for row in rows))
+            await asyncio.gather(*(self._conductor.cancel(row, message) for row in rows))
             return len(rows)
 
         return await asyncio.shield(stop_and_cancel())
@@ -186,10 +186,10 @@ class Oversight:
         return stored.load(tx, caller, run)
 
     def _require_whole(self, who: Principal, caller: str) -> None:
-        if not self._limits(who).oversees(caller):
+        if not self.limits(who).oversees(caller):
             raise Forbidden(f"This key does not oversee the whole of the caller {caller!r}.")
 
-    def _limits(self, who: Principal) -> Approver:
+    def limits(self, who: Principal) -> Approver:
         """Once there is a list, an approver not on it sees nothing, so no typo widens a key."""
         config = self._parts.policy.config
         if who.role is Role.ADMIN or "approvers" not in config.model_fields_set:
@@ -197,5 +197,5 @@ class Oversight:
         return config.approvers.get(who.name, _UNLISTED)
 
     def _visible(self, tx: Transaction, who: Principal, call: str) -> CallRow:
-        limits = self._limits(who)
+        limits = self.limits(who)
         return calls.require(tx, call, lambda row: limits.oversees(row.caller, row.tool))

@@ -1,31 +1,55 @@
 """What a server is made of."""
 
-from dataclasses import dataclass, field
+import asyncio
+from dataclasses import dataclass
 
 from gatecell.calls.board import Board
 from gatecell.calls.loading import Loading
+from gatecell.calls.pacing import Pacing, SharedPacing
 from gatecell.calls.reports import Reports
 from gatecell.cells import Pool
-from gatecell.credentials.tokens import Issuer
 from gatecell.egress.broker import Broker
 from gatecell.gate.policy import Policy
-from gatecell.gate.rates import Rates
 from gatecell.store.database import Store
 from gatecell.workspace.keeper import Keeper
+
+
+class _Interim:
+    def __init__(self, store):
+        self.store = store
+
+    async def introspect(self, token, runs_here):
+        from gatecell.calls import tokens
+
+        return await tokens.introspect(self.store, token, runs_here)
+
+    def jwks(self):
+        from gatecell.credentials.tokens import Issuer
+
+        with self.store.reading() as tx:
+            return Issuer.of(tx).jwks()
 
 
 @dataclass
 class Parts:
     store: Store
     pool: Pool
-    issuer: Issuer
     policy: Policy
     """Replaced, with the broker, when the config is reloaded."""
     broker: Broker
-    rates: Rates = field(default_factory=Rates)
-    board: Board = field(default_factory=Board)
 
     def __post_init__(self) -> None:
+        shared = self.store.postgres
+        self.board = Board(shared.notices.send if shared else None)
+        self.pacing = SharedPacing(self.store) if shared else Pacing()
+        self.issuer = _Interim(self.store)
+        self.leading = asyncio.Event()
+        """Set on one of the servers, for what is to be done once among them."""
         self.workspaces = Keeper(self.store, self.policy.config.store.blobs, self.board)
         self.loading = Loading(self.pool, self.workspaces.packs)
         self.reports = Reports(lambda: self.policy.config)
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether this server could start a call."""
+        return not self.board.closing and self.store.site.is_held and self.pool.status().engine_up

@@ -22,6 +22,7 @@ from gatecell.store import calls
 from gatecell.store.audit import chain
 from gatecell.store.calls import CallRow, State
 from gatecell.store.database import StoreError
+from gatecell.store.locks import OWN_CHAIN
 from gatecell.v1.calls_pb2 import CallResult
 from gatecell.v1.runtime_pb2 import ExecuteRequest, ListToolsResponse, Tool
 
@@ -49,7 +50,7 @@ class Runtime:
         except asyncio.CancelledError:
             if not call.idempotency:
                 call.stop(Outcome.CANCELLED, _CLIENT_LEFT)
-                self._errand(self._conductor.withdraw(call.id, _CLIENT_LEFT))
+                self._errand(self._conductor.withdraw(call, _CLIENT_LEFT))
             raise
         finally:
             self._conductor.feeds.pop(call.id, None)
@@ -59,8 +60,8 @@ class Runtime:
         return result_of(await self._wait(caller, call, wait))
 
     async def cancel_call(self, caller: str, call: str) -> CallResult:
-        self._own(caller, call)
-        cancelling = self._conductor.cancel(call, "The caller cancelled this call.")
+        row = await self._own(caller, call)
+        cancelling = self._conductor.cancel(row, "The caller cancelled this call.")
         return result_of(await asyncio.shield(cancelling))
 
     def list_tools(self, caller: str) -> ListToolsResponse:
@@ -83,7 +84,7 @@ class Runtime:
         if parts.board.closing:
             raise Unavailable("The server is stopping.", 1.0)
         try:
-            parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
+            parts.pacing.arrive(caller, parts.policy.caller(caller).rate)
             if tool := parts.policy.tools_of(caller).get(call.request.tool):
                 parts.pool.rouse(tool.pool)
             return await asyncio.shield(self._conductor.submit(call))
@@ -104,7 +105,8 @@ class Runtime:
         _log.warning("calls turned away", caller=caller, calls=count, cause=message)
         about = chain.About(caller)
         await self._parts.store.write(
-            lambda tx: chain.append(tx, chain.Kind.THROTTLE, about, calls=count, message=message)
+            lambda tx: chain.append(tx, chain.Kind.THROTTLE, about, calls=count, message=message),
+            OWN_CHAIN,
         )
 
     async def _wait(
@@ -113,17 +115,19 @@ class Runtime:
         """With `until_it_ran`, only waiting for a person is bound by `seconds`."""
         board = self._parts.board
         deadline = time.monotonic() + (seconds if seconds > 0 else 0)
-        while (row := self._own(caller, call)).state != State.ENDED:
-            unbound = until_it_ran and row.state != State.WAITING
-            rest = math.inf if unbound else deadline - time.monotonic()
-            if rest <= 0 or (board.closing and row.state != State.RUNNING):
-                break
-            await board.wait(call, min(rest, 60))
+        with board.watching(call) as changed:
+            while (row := await self._own(caller, call)).state != State.ENDED:
+                unbound = until_it_ran and row.state != State.WAITING
+                rest = math.inf if unbound else deadline - time.monotonic()
+                if rest <= 0 or (board.closing and row.state != State.RUNNING):
+                    break
+                await changed(min(rest, 60))
         return row
 
-    def _own(self, caller: str, call: str) -> CallRow:
-        with self._parts.store.reading() as tx:
-            return calls.require(tx, call, lambda row: row.caller == caller)
+    async def _own(self, caller: str, call: str) -> CallRow:
+        return await self._parts.store.read(
+            lambda tx: calls.require(tx, call, lambda row: row.caller == caller)
+        )
 
     def _errand(self, work: Coroutine[Any, Any, None]) -> None:
         async def run() -> None:

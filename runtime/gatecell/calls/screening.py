@@ -12,6 +12,7 @@ from gatecell.gate.decision import Passed
 from gatecell.outcomes import Outcome
 from gatecell.screening import Release
 from gatecell.store.calls import CallRow
+from gatecell.store.locks import caller_lock
 from gatecell.store.transaction import Transaction
 from gatecell.units import KIB
 from gatecell.v1.calls_pb2 import OUTCOME_OK, CallResult, Finding
@@ -77,4 +78,4 @@ class LiveOutput:
             marks.before_output(tx, standing, row, self._passed, reasons)
             stored.save(tx, row.caller, standing)
 
-        self._feed.hold_until(self._parts.store.write(work))
+        self._feed.hold_until(self._parts.store.write(work, [caller_lock(row.caller)]))

@@ -1,10 +1,9 @@
 """Puts the parts together, reloads them and takes them apart."""
 
 import asyncio
-import fcntl
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,13 @@ import structlog
 
 from gatecell.calls import approval, webhook, wrapped
 from gatecell.calls.board import APPROVALS
+from gatecell.calls.chores import in_background, regularly
 from gatecell.calls.conductor import Conductor
+from gatecell.calls.membership import Membership
 from gatecell.calls.oversight import Oversight
 from gatecell.calls.parts import Parts
 from gatecell.calls.runtime import Runtime
+from gatecell.calls.tending import Tending
 from gatecell.calls.upkeep import Upkeep
 from gatecell.cells import Pool
 from gatecell.cells.backend import Backend
@@ -26,12 +28,12 @@ from gatecell.config.document import Document
 from gatecell.config.root import Config
 from gatecell.credentials.tokens import Issuer
 from gatecell.egress.broker import Broker
-from gatecell.errors import GatecellError
 from gatecell.gate.policy import Policy
 from gatecell.screening import compile_patterns
-from gatecell.store import approvals
+from gatecell.store import approvals, folder
 from gatecell.store.audit import chain
 from gatecell.store.database import Store, StoreError
+from gatecell.store.sqlite import Sqlite
 
 _log = structlog.get_logger()
 Progress = Callable[[str], None]
@@ -49,6 +51,7 @@ class Service:
         self.conductor = Conductor(parts)
         self.runtime = Runtime(parts, self.conductor)
         self.oversight = Oversight(parts, self.conductor)
+        self._tending, self._opened = Tending(parts, self.conductor), asyncio.Event()
         self._progress = progress
         self._reloading = asyncio.Lock()
 
@@ -63,8 +66,10 @@ class Service:
     ) -> AsyncIterator["Service"]:
         async with AsyncExitStack() as stack:
             config = policy.config
-            store = stack.enter_context(closing(Store(state)))
-            stack.enter_context(_sole_server(state))
+            store = stack.enter_context(closing(Store(state, config.store)))
+            stack.enter_context(folder.sole_server(state))
+            _require_nothing_left_behind(store)
+            await store.write(lambda tx: Issuer.of(tx).prepare())
             stack.push_async_callback(store.flush)
             own_ports: set[int] = set()
             pool = Pool(
@@ -78,15 +83,17 @@ class Service:
             broker = _broker(config, state, own_ports)
             compile_patterns()
             await pool.start(progress, wrapped.servers(config, broker))
-            parts = Parts(store, pool, Issuer(state, f"gatecell:{store.server}"), policy, broker)
+            parts = Parts(store, pool, policy, broker)
             stack.callback(lambda: parts.broker.close())
             service = cls(parts, own_ports, progress)
             await parts.workspaces.check()
+            if store.postgres:
+                membership = Membership(parts, service.conductor, store.postgres)
+                await stack.enter_async_context(membership.held())
             await service._record_config("started")
             await wrapped.hold_to_pins(parts)
-            await service.conductor.recover()
-            for chore in service._chores():
-                stack.callback(asyncio.create_task(chore).cancel)
+            await service._tending.end_orphans()
+            await stack.enter_async_context(in_background(*service._chores()))
             await stack.enter_async_context(
                 Upkeep(store, lambda: parts.policy.config.audit).running()
             )
@@ -95,7 +102,7 @@ class Service:
 
     async def open(self) -> None:
         """For when start-up can no longer fail, since starting a call uses up its approval."""
-        await self.conductor.resume_approved()
+        self._opened.set()
 
     async def reload(self, document: Document) -> None:
         """Takes on a new config whole, or raises and keeps the old one."""
@@ -128,15 +135,18 @@ class Service:
 
     def _chores(self) -> list[Coroutine[Any, Any, None]]:
         return [
-            _regularly(0.25, self._lapse_approvals),
-            _regularly(1, partial(webhook.notify, self.parts, self.oversight)),
-            _regularly(_COLLECT_EVERY, self._collect_workspaces),
+            regularly(lambda: 0.25, self._lapse_approvals),
+            regularly(lambda: 1, partial(webhook.notify, self.parts, self.oversight)),
+            regularly(lambda: _COLLECT_EVERY, self._collect_workspaces),
+            self._tend(),
         ]
 
+    async def _tend(self) -> None:
+        await self._opened.wait()
+        await self._tending.run()
+
     async def _lapse_approvals(self) -> None:
-        with self.parts.store.reading() as tx:
-            due = approvals.expired(tx)
-        if due:
+        if await self.parts.store.read(approvals.expired):
             rows = await self.parts.store.write(partial(approval.lapse, self.parts))
             self.parts.board.announce(APPROVALS, *(row.id for row in rows))
 
@@ -164,26 +174,18 @@ def _broker(config: Config, state: Path, own_ports: set[int]) -> Broker:
 
 def _owner(store: Store) -> str:
     """Marks this server's cells. A server on a copy of the state folder must not sweep them."""
-    return hashlib.sha256(f"{store.server} {store.folder.resolve()}".encode()).hexdigest()[:16]
+    name = folder.mark_shared(store.folder) if store.shared else store.deployment
+    return hashlib.sha256(f"{name} {store.folder.resolve()}".encode()).hexdigest()[:16]
 
 
-async def _regularly(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        try:
-            await chore()
-        except Exception:
-            _log.exception("background work failed; it will be tried again")
-        await asyncio.sleep(seconds)
-
-
-@contextmanager
-def _sole_server(state: Path) -> Iterator[None]:
-    """A second server would take the first one's running calls for crashed ones."""
-    with open(state / "server.lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise GatecellError(
-                f"Another server is using {state}. Stop it, or give this one its own --state."
-            ) from None
-        yield
+def _require_nothing_left_behind(store: Store) -> None:
+    """Or a change of `store:` would seem to have lost every key, run and record."""
+    if store.shared and (store.folder / folder.DATABASE).exists():
+        with closing(Sqlite(store.folder, create=False)) as earlier:
+            if earlier.site.deployment != store.deployment:
+                raise Mistake(
+                    f"{store.folder} holds a SQLite store that is not in this database; move it"
+                    " with `gatecell store migrate`, or give this server another --state",
+                    "store",
+                    "postgres",
+                )

@@ -3,12 +3,11 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import structlog
-
+from gatecell.calls.chores import attempt, in_background, regularly
 from gatecell.config.oversight import Audit
 from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
@@ -18,12 +17,9 @@ from gatecell.store.database import Store
 from gatecell.store.transaction import Transaction
 from gatecell.units import MINUTE
 
-_log = structlog.get_logger()
 _SWEEP_EVERY = 10 * MINUTE
 _PAUSE = 0.02
 """Between batches, so that a backlog takes only a share of the store's time."""
-_TICK = 1.0
-"""How soon a reloaded interval counts."""
 
 
 class Upkeep:
@@ -37,19 +33,14 @@ class Upkeep:
         await self._store.write(checkpoints.signer)
         if file := self._settings().checkpoint_file:
             await asyncio.to_thread(_append, file, "")
-        chores = [
-            asyncio.create_task(
-                _repeat(self.checkpoint, lambda: self._settings().checkpoint_every)
-            ),
-            asyncio.create_task(_repeat(self.sweep, self._sweep_interval)),
-        ]
         try:
-            yield
+            async with in_background(
+                regularly(lambda: self._settings().checkpoint_every, self.checkpoint),
+                regularly(self._sweep_interval, self.sweep),
+            ):
+                yield
         finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores)
-            await _attempt(self.checkpoint)
+            await attempt(self.checkpoint)
 
     async def checkpoint(self) -> None:
         signed = await self._store.write(checkpoints.sign)
@@ -74,21 +65,6 @@ class Upkeep:
     def _sweep_interval(self) -> float:
         settings = self._settings()
         return min(_SWEEP_EVERY, settings.retain_results, settings.retain or _SWEEP_EVERY)
-
-
-async def _repeat(chore: Callable[[], Awaitable[None]], interval: Callable[[], float]) -> None:
-    while True:
-        await _attempt(chore)
-        done = time.monotonic()
-        while (rest := done + interval() - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(min(rest, _TICK))
-
-
-async def _attempt(chore: Callable[[], Awaitable[None]]) -> None:
-    try:
-        await chore()
-    except Exception:
-        _log.exception("audit upkeep failed", chore=chore.__name__)
 
 
 def _append(file: Path, text: str) -> None:

@@ -81,6 +81,7 @@ class _Sender:
         # The same after a restart, so that a receiver can drop a repeat.
         message = f"msg_{approval.call_id}_{round(approval.asked * 1000)}"
         for pause in _PAUSES:
+            await self._parts.leading.wait()
             await asyncio.sleep(pause)
             try:
                 async with self._slots, asyncio.timeout(_ATTEMPT_TIMEOUT):

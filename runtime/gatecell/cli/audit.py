@@ -12,7 +12,7 @@ import typer
 from gatecell.cli import audit_filter as by
 from gatecell.cli import audit_lines
 from gatecell.cli.options import STATE, Json, State, StoreConfig
-from gatecell.cli.state import opened, write
+from gatecell.cli.state import opened, settings_in, write
 from gatecell.cli.state import reading as snapshot
 from gatecell.cli.terminal import print_json, say
 from gatecell.credentials import checkpoints
@@ -161,11 +161,11 @@ def erase(
     config: StoreConfig = None,
 ) -> None:
     """Erase one subject's runs, calls, files and record payloads, for good."""
-    from gatecell.workspace.packs import FOLDER, Packs
+    from gatecell.workspace.keeper import blob_store
 
     with opened(state, config) as store:
         erased = asyncio.run(erasure.erase(store, checkpoints.signer, subject))
-        Packs(state / FOLDER).remove(erased.packs)
+        blob_store(state, settings_in(config).blobs).remove(erased.packs)
         if compact:
             compaction.compact(store)
         else:

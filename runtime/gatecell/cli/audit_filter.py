@@ -1,30 +1,16 @@
 """The options by which `gatecell audit` picks records."""
 
-import time
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from gatecell.cli.options import parsed_by
 from gatecell.store.audit import chain
-from gatecell.units import parse_duration
-
-
-def _parse_moment(text: str) -> float:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        try:
-            return time.time() - parse_duration(text)
-        except ValueError:
-            forms = "2h (that long ago), 2027-01-31 or 2027-01-31T09:30Z"
-            raise ValueError(f"{text!r} is not a time: write it like {forms}") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+from gatecell.units import parse_moment
 
 
 def _moment(purpose: str) -> object:
-    return typer.Option(parser=parsed_by(_parse_moment), metavar="TIME", help=purpose)
+    return typer.Option(parser=parsed_by(parse_moment), metavar="TIME", help=purpose)
 
 
 Run = Annotated[str | None, typer.Option(metavar="ID", help="Only this run.")]

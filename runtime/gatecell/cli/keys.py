@@ -75,7 +75,7 @@ def rotate_signing(state: State = STATE, config: StoreConfig = None) -> None:
     from gatecell.credentials.tokens import Issuer
 
     def rotate(tx: Transaction) -> float:
-        starts = Issuer(state, f"gatecell:{tx.server}").rotate()
+        starts = Issuer.of(tx).rotate()
         chain.append(tx, chain.Kind.KEY, chain.About(), "rotated", signs_from=starts)
         return starts
 

@@ -10,6 +10,10 @@ from gatecell.errors import RateLimited
 _SWEEP_EVERY = 60.0
 
 
+def too_many(pace: Pace, whose: str, wait: float) -> RateLimited:
+    return RateLimited(f"{whose} rate limit of {pace} is reached.", wait)
+
+
 class Rates:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -27,7 +31,5 @@ class Rates:
         while window and window[0] <= now:
             window.popleft()
         if len(window) >= pace.calls:
-            raise RateLimited(
-                f"{whose} rate limit of {pace} is reached.", window[-pace.calls] - now
-            )
+            raise too_many(pace, whose, window[-pace.calls] - now)
         window.append(now + pace.period)

@@ -1,6 +1,8 @@
 """Opens a deployment's store and makes writes durable, many to a commit."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gatecell.store import folder
 from gatecell.store.sqlite import Sqlite
-from gatecell.store.transaction import Database, StoreError, Transaction
+from gatecell.store.transaction import Database, KeepingWrites, StoreError, Transaction
 
 if TYPE_CHECKING:
     from gatecell.config.store import StoreSettings
@@ -45,6 +47,8 @@ class Store:
         self.deployment = self.site.deployment
         self.shared = self.postgres is not None
         """Whether other servers may be at work on it."""
+        self.failures, self.failed_at = 0, -math.inf
+        """How many commits failed, and when the last did, by `time.monotonic`."""
         self._pending: list[_Pending] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -92,6 +96,7 @@ class Store:
                 try:
                     await self._commit(batch)
                 except StoreError as error:
+                    self.failures, self.failed_at = self.failures + 1, time.monotonic()
                     for pending in batch:
                         _settle(pending.future, error)
                 if len(batch) > 1:
@@ -109,6 +114,8 @@ class Store:
                     answers.append((future, None if future.cancelled() else work(tx)))
                 except self._database.faults:
                     raise
+                except KeepingWrites as failure:
+                    answers.append((future, failure.error))
                 except Exception as error:
                     if tx.changes != changes:
                         answers[:] = [(future, error)]

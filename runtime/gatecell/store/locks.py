@@ -6,7 +6,6 @@ only appends to its server's audit chain. One that does not say runs alone.
 
 Locks = tuple[str, ...] | None
 OWN_CHAIN: Locks = ()
-SIGNING_KEYS = "signing keys"
 
 
 def caller_lock(caller: str) -> str:

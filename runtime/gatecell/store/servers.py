@@ -7,7 +7,7 @@ as there ever were servers at one time.
 import secrets
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, null, select, update
+from sqlalchemy import Double, bindparam, delete, null, select, update
 
 from gatecell.store.statements import Upsert
 from gatecell.store.tables import servers, turns
@@ -24,7 +24,7 @@ class Seat(NamedTuple):
     """False while it drains or its engine is down. Others then start its approved calls."""
 
 
-_NOW = bindparam("now")
+_NOW = bindparam("now", type_=Double)
 _HELD = servers.c.lease.is_not(None)
 _ALIVE = (
     select(*(servers.c[name] for name in Seat._fields))

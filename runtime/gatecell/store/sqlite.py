@@ -84,11 +84,12 @@ class Sqlite:
     ) -> None:
         try:
             await self._lock()
-            if not work(_Transaction(self.site, self._writer)):
+            if not work(tx := _Transaction(self.site, self._writer)):
                 self._writer.rollback()
+                return
             # On a quick disk, going to a thread and back takes as long as the commit itself. When
             # commits follow each other closely, the loop has better things to do than wait.
-            elif self._commit_took < _QUICK and time.monotonic() - self._committed > _LULL:
+            if self._commit_took < _QUICK and time.monotonic() - self._committed > _LULL:
                 self._sync()
             else:
                 await asyncio.get_running_loop().run_in_executor(self._committer, self._sync)
@@ -96,6 +97,7 @@ class Sqlite:
             with suppress(sqlite3.Error):
                 self._writer.rollback()
             raise StoreError(error) from error
+        tx.report()
 
     def close(self) -> None:
         self._committer.shutdown()

@@ -1,6 +1,7 @@
 """One transaction, as the code above a database sees it."""
 
 import copy
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -24,6 +25,13 @@ class StoreError(Unavailable):
         super().__init__(f"The store cannot be used: {first.rstrip('.')}.", 1.0)
 
 
+class KeepingWrites(Exception):
+    """Fails a piece of work with `error`, and commits what it had written by then."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 @dataclass
 class Site:
     """Who is at work on which store."""
@@ -35,8 +43,14 @@ class Site:
     """The audit chain that this process appends to; on a shared store, a server's seat."""
     lease: str | None = None
     """If set, a write commits only while the seat is held under this lease."""
+    lapses: float = math.inf
+    """By `time.monotonic`, the earliest that other servers may take this one for dead."""
     secret: bytes | None = field(default=None, repr=False)
     """If set, signing keys are kept in the database, encrypted with this."""
+
+    @property
+    def is_held(self) -> bool:
+        return time.monotonic() < self.lapses
 
 
 class Cursor(Protocol):
@@ -61,6 +75,8 @@ class Transaction(ABC):
         self.now = time.time()
         self.heads: dict[str, tuple[int, str]] = {}
         """The ends of the audit chains that it has touched."""
+        self.after_commit: list[Callable[[], None]] = []
+        """Run once it is on disk, and never if it rolls back. They must not raise."""
 
     @property
     @abstractmethod
@@ -78,6 +94,10 @@ class Transaction(ABC):
         """The first row, or None."""
         rows = self.all(statement, **values)
         return rows[0] if rows else None
+
+    def report(self) -> None:
+        for report in self.after_commit:
+            report()
 
     def on(self, chain: str) -> Self:
         """The same transaction, appending to another chain. Only for a write that runs alone."""

@@ -3,15 +3,16 @@
 import math
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Self
 
 import jwt
 from jwt.algorithms import OKPAlgorithm
 
+from gatecell.credentials import key_files
 from gatecell.credentials.tokens.keyring import KeyRing
 from gatecell.errors import Unauthenticated
+from gatecell.store.transaction import Transaction
 
 _ALGORITHM = "EdDSA"
 
@@ -21,14 +22,27 @@ class InvalidToken(Unauthenticated):
 
 
 class Issuer:
-    """Mints and checks EdDSA JWTs with the keys in the state folder."""
+    """Mints and checks EdDSA JWTs."""
 
     def __init__(
-        self, state_dir: Path, issuer_name: str, clock: Callable[[], float] = time.time
+        self, file: key_files.KeyFile, issuer_name: str, clock: Callable[[], float] = time.time
     ) -> None:
         self._name = issuer_name
         self._clock = clock
-        self._keys = KeyRing(state_dir / "tokens", clock)
+        self._keys = KeyRing(file, clock)
+
+    @classmethod
+    def of(cls, tx: Transaction) -> Self:
+        """The deployment's issuer. Whatever changes its keys belongs in a write."""
+        return cls(key_files.within(tx, key_files.TOKENS), f"gatecell:{tx.site.deployment}")
+
+    def prepare(self) -> Self:
+        self._keys.prepare()
+        return self
+
+    def is_reserved_until(self, moment: float) -> bool:
+        """Whether a token that expires then can be minted without a write."""
+        return self._keys.is_reserved_until(math.ceil(moment))
 
     def mint(
         self,
@@ -73,15 +87,13 @@ class Issuer:
             raise InvalidToken("This token has expired.")
         return claims
 
-    async def introspect(
-        self, token: str, is_running: Callable[[str], Awaitable[bool]]
-    ) -> dict[str, Any]:
+    def introspect(self, token: str, is_running: Callable[[str], bool]) -> dict[str, Any]:
         """The answer of RFC 7662, which says nothing more of a token that is not active."""
         try:
             claims = self.verify(token)
         except InvalidToken:
             return {"active": False}
-        if not await is_running(claims["call"]):
+        if not is_running(claims["call"]):
             return {"active": False}
         return {"active": True, "token_type": "Bearer", "client_id": claims["caller"], **claims}
 

@@ -5,29 +5,21 @@ a verifier that cached the key set already knows it. A key that no longer signs 
 last token that it may have signed has expired.
 """
 
-import fcntl
 import math
-import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, lru_cache
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from gatecell.credentials import key_files
-from gatecell.errors import GatecellError
+from gatecell.credentials.key_files import KeyFile, KeysUnusable
 
 JWKS_MAX_AGE = 300
 """For how many seconds a verifier may cache the key set."""
 
 _RESERVED_AHEAD = 900.0  # Spares all but one mint in this many seconds a write to the disk.
-
-
-class KeysUnusable(GatecellError):
-    """The file of signing keys cannot be read or written."""
 
 
 class SigningKey(BaseModel):
@@ -48,37 +40,42 @@ class SigningKey(BaseModel):
 _KEYS = TypeAdapter(list[SigningKey])
 
 
+@lru_cache(maxsize=1)
+def _parsed(content: bytes) -> list[SigningKey]:
+    return _KEYS.validate_json(content)
+
+
 class KeyRing:
     """Reads the file at every use, so a change by another process counts at once."""
 
-    def __init__(self, folder: Path, clock: Callable[[], float]) -> None:
-        self._path = folder / "keys.json"
-        self._clock = clock
-        self._parsed: tuple[bytes, list[SigningKey]] | None = None
-        with self._explained():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self._locked():
-                if not self._path.exists():
-                    self._write([SigningKey(signs_from=0.0), SigningKey()])
-            self._read()
+    def __init__(self, file: KeyFile, clock: Callable[[], float]) -> None:
+        self._file, self._clock = file, clock
+
+    def prepare(self) -> None:
+        """Makes the first keys if there are none, and raises if they are unusable."""
+        if self._file.read() is None:
+            self._write([SigningKey(signs_from=0.0), SigningKey()])
+        self._read()
 
     def published(self) -> list[SigningKey]:
-        with self._explained():
-            return self._in_use(self._read())
+        return self._in_use(self._read())
+
+    def is_reserved_until(self, moment: float) -> bool:
+        return self._current(self._read()).needed_until >= moment
 
     def signer(self, expires_at: float) -> SigningKey:
         """The key to sign with. It stays published at least until `expires_at`."""
-        with self._explained():
-            key = self._current(self._read())
-            if key.needed_until < expires_at:
-                with self._editing() as keys:
-                    key = self._current(keys)
-                    key.needed_until = max(key.needed_until, expires_at + _RESERVED_AHEAD)
-            return key
+        key = self._current(self._read())
+        if key.needed_until < expires_at:
+            with self._editing() as keys:
+                key = self._current(keys)
+                key.needed_until = max(key.needed_until, expires_at + _RESERVED_AHEAD)
+        return key
 
     def rotate(self) -> float:
         """Returns when the next key starts to sign: now, unless it was published only just now."""
-        with self._explained(), self._editing() as keys:
+        self.prepare()
+        with self._editing() as keys:
             now = self._clock()
             waiting = keys[-2].signs_from or 0.0
             if waiting > now:
@@ -97,37 +94,18 @@ class KeyRing:
         return [key for key in keys[:current] if key.needed_until >= now] + keys[current:]
 
     def _read(self) -> list[SigningKey]:
-        text = self._path.read_bytes()
-        if self._parsed is None or self._parsed[0] != text:
-            self._parsed = text, _KEYS.validate_json(text)
-        return self._parsed[1]
+        try:
+            return _parsed(self._file.read() or b"")
+        except ValidationError:  # Its text would quote the keys.
+            raise KeysUnusable(
+                f"{self._file} is damaged. Restore it, or delete it and restart to get new keys."
+            ) from None
 
     def _write(self, keys: list[SigningKey]) -> None:
-        key_files.OnDisk(self._path).replace(_KEYS.dump_json(keys, indent=2))
+        self._file.replace(_KEYS.dump_json(keys, indent=2))
 
     @contextmanager
     def _editing(self) -> Iterator[list[SigningKey]]:
-        with self._locked():
-            keys = _KEYS.validate_json(self._path.read_bytes())
-            yield keys
-            self._write(self._in_use(keys))
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise KeysUnusable(f"Cannot use {self._path}: {error.strerror}.") from error
-        except ValidationError:  # Its text would quote the keys.
-            raise KeysUnusable(
-                f"{self._path} is damaged. Restore it, or delete it and restart to get new keys."
-            ) from None
+        keys = [key.model_copy() for key in self._read()]
+        yield keys
+        self._write(self._in_use(keys))

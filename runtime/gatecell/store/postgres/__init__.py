@@ -4,9 +4,12 @@ The same plain functions run as on SQLite. On a server each runs in a greenlet, 
 event loop back while a statement is on its way, so a slow database holds up no deadline.
 """
 
+from importlib import import_module
+
 from gatecell.errors import GatecellError
 
 try:
+    import_module("greenlet")  # SQLAlchemy would miss it only at the first statement.
     from gatecell.store.postgres.database import Postgres
 except ImportError as error:
     raise GatecellError(

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import greenlet  # noqa: F401  # So that its absence is reported with the driver's.
 import psycopg
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.util import greenlet_spawn
@@ -101,6 +100,7 @@ class Postgres:
                 raise StoreError(LEASE_LOST)
             if work(tx):
                 wire.send("COMMIT")
+                tx.report()
 
         await self._within(run)
 
@@ -112,6 +112,7 @@ class Postgres:
             self._start(tx, _locking(None) if alone else [], None)
             answer = work(tx)
             wire.send("COMMIT")
+            tx.report()
             return answer
 
         return await self._within(run)
