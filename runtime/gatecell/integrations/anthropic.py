@@ -19,10 +19,13 @@ class MessagesTools(Loop):
     def _read(self, response: Mapping[str, Any]) -> list[Asked]:
         blocks = response["content"]
         asked = [Asked(b["id"], b["name"], b["input"]) for b in blocks if b["type"] == "tool_use"]
-        if asked and response.get("stop_reason") == "max_tokens":
-            # The SDK completes cut-off JSON, so the last call would run with part of its arguments.
-            cut_off = blocks[-1]["type"] == "tool_use"
-            asked[-1] = asked[-1]._replace(arguments="{") if cut_off else asked[-1]
+        if (
+            asked
+            and response.get("stop_reason") == "max_tokens"
+            and blocks[-1]["type"] == "tool_use"
+        ):
+            # Cut-off arguments come as a whole object, and must not pass the gate as one.
+            asked[-1] = asked[-1]._replace(arguments="{")
         return asked
 
     def _write(self, answers: Sequence[tuple[str, Reply]]) -> list[Json]:

@@ -1,7 +1,9 @@
 """A caller's tools for LangChain and LangGraph."""
 
 import uuid
+from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from gatecell.client.blocking import Client
@@ -15,6 +17,7 @@ with needs("langchain"):
     from langchain_core.runnables import ensure_config
     from langchain_core.tools import BaseTool
     from langgraph.prebuilt import ToolRuntime
+    from langgraph.runtime import get_runtime
     from langgraph.types import interrupt
 
 _RUNTIME = "gatecell_runtime"
@@ -68,7 +71,9 @@ class _Tool(BaseTool):
         thread, task = place.get("thread_id"), place.get("checkpoint_ns")
         run_id = require_run(self.run_id or thread, "a thread_id in the config's `configurable`")
         # A message's id outlasts an update of the state, which a task's does not.
-        step = _asking_message(gatecell_runtime) or task or uuid.uuid4()
+        step: object = _asking_message(gatecell_runtime)
+        if step is None:
+            step = (task, _repeats(self.name, tool_call_id, given)) if task else uuid.uuid4()
         call = ToolCall.of(self.name, given, run_id, tool_call_id or "", step)
         reply = self.toolbox.send(call)
         if thread is not None and task:
@@ -112,6 +117,31 @@ class _Tool(BaseTool):
             status="error" if reply.failed else "success",
             artifact={"call_id": reply.call_id, "outcome": reply.outcome.value},
         )
+
+
+class _Attempt:
+    """One execution of a node. A resume or a retry is another, though with equal fields."""
+
+    def __init__(self) -> None:
+        self._execution = get_runtime().execution_info
+
+    def __hash__(self) -> int:
+        return id(self._execution)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Attempt) and other._execution is self._execution
+
+
+@lru_cache(maxsize=16384)
+def _calls_of(_: _Attempt) -> Counter[int]:
+    return Counter()
+
+
+def _repeats(*call: object) -> int:
+    """A node's own code may make one call twice, and counts the same way when it is run again."""
+    made, alike = _calls_of(_Attempt()), hash(repr(call))
+    made[alike] += 1
+    return made[alike]
 
 
 def _asking_message(runtime: ToolRuntime | None) -> str | None:

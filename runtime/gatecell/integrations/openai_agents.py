@@ -76,21 +76,21 @@ class _Calls:
         return [ToolOutputText(text=reply.text), *images] if images else reply.text
 
     async def withdraw_rejected(self, context: Context, items: list[Any]) -> None:
-        """`items` is what the model is about to get."""
-        asked = {item["call_id"]: item for item in _last_calls(items)}
-        for item in items:
-            if item.get("type") != "function_call_output":
-                continue
-            call_id = item["call_id"]
-            for tool in (tool.name for tool in self.toolbox.tools):
-                if context.is_tool_approved(tool, call_id) is not False:
-                    continue
-                # Where the provider keeps the conversation, `items` holds only the outputs.
-                call, _ = self._sent.pop((self._run(context), call_id), (None, None))
-                if call is None and call_id in asked and asked[call_id]["name"] == tool:
-                    call = self._call(context, tool, _parsed(asked[call_id]["arguments"]), call_id)
-                if call:
-                    await in_thread(self.toolbox.reject, call)
+        """Finds the calls in `items`, which may lack them, and among those sent from here."""
+        rejected: dict[str, ToolCall] = {}
+        ours = {tool.name for tool in self.toolbox.tools}
+        for item in _last_calls(items):
+            tool, call_id = item["name"], item["call_id"]
+            if tool in ours and context.is_tool_approved(tool, call_id) is False:
+                rejected[call_id] = self._call(context, tool, _parsed(item["arguments"]), call_id)
+        for (run_id, call_id), (call, _) in self._sent.copy().items():
+            if context.is_tool_approved(call.tool, call_id) is False and run_id == self._run(
+                context
+            ):
+                rejected.setdefault(call_id, call)
+        for call_id, call in rejected.items():
+            await in_thread(self.toolbox.reject, call)
+            self._sent.pop((call.run_id, call_id), None)
 
     def _call(self, context: Context, tool: str, arguments: Any, call_id: str) -> ToolCall:
         # Within one `Runner.run` the SDK itself refuses an id that is used again.
@@ -137,12 +137,12 @@ def _function_tool(tool: Tool, calls: _Calls) -> FunctionTool:
 
 
 class _Withdrawing(AgentHooks[Any]):
-    """The SDK tells a tool nothing of a rejection, so it is looked for before the next request."""
+    """The SDK tells a tool nothing of a rejection, so it is looked for as the agent goes on."""
 
     def __init__(self, calls: _Calls, own: Any) -> None:
         self._calls, self._own = calls, own or AgentHooks()
         for hook in dir(AgentHooks()):
-            if hook.startswith("on_") and hook != "on_llm_start":
+            if hook.startswith("on_") and hook not in vars(_Withdrawing):
                 setattr(self, hook, getattr(self._own, hook))
 
     async def on_llm_start(
@@ -150,6 +150,14 @@ class _Withdrawing(AgentHooks[Any]):
     ) -> None:
         await self._calls.withdraw_rejected(context, input_items)
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_handoff(self, context: Context, agent: Any, source: Any) -> None:
+        await self._calls.withdraw_rejected(context, [])
+        await self._own.on_handoff(context, agent=agent, source=source)
+
+    async def on_end(self, context: Any, agent: Any, output: Any) -> None:
+        await self._calls.withdraw_rejected(context, [])
+        await self._own.on_end(context, agent, output)
 
 
 def _last_calls(items: list[Any]) -> list[Any]:

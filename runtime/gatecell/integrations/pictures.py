@@ -2,6 +2,7 @@
 
 import base64
 import re
+import struct
 from typing import NamedTuple
 
 from gatecell.client.results import Result
@@ -14,6 +15,7 @@ _FORMATS = {
     "image/gif": (rb"GIF8[79]a", b";"),
     "image/webp": (rb"(?s)RIFF....WEBP", b""),
 }
+_LONGEST_SIDE = 8000
 
 
 class Picture(NamedTuple):
@@ -30,6 +32,9 @@ class Picture(NamedTuple):
 
 
 def pictures_of(result: Result) -> list[Picture]:
+    # Output that reads like instructions may be withheld, and its pictures must not slip by.
+    if result.findings:
+        return []
     return [
         Picture(made.media_type, made.content)
         for made in result.artifacts
@@ -41,4 +46,7 @@ def _is_picture(media_type: str, content: bytes) -> bool:
     if media_type not in _FORMATS:
         return False
     start, end = _FORMATS[media_type]
-    return bool(re.match(start, content)) and content.endswith(end)
+    if not (re.match(start, content) and content.endswith(end)):
+        return False
+    sides = struct.unpack(">II", content[16:24].ljust(8)) if media_type == "image/png" else ()
+    return all(side <= _LONGEST_SIDE for side in sides)

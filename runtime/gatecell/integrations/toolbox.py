@@ -95,8 +95,7 @@ class Toolbox:
         )
 
     def _reply(self, result: Result) -> Reply:
-        # Output that reads like instructions may be withheld, and its pictures must not slip by.
-        pictures = pictures_of(result) if self._pictures and not result.findings else []
+        pictures = pictures_of(result) if self._pictures else []
         return Reply(result.for_model, pictures, result.outcome, result.call_id, result.message)
 
 

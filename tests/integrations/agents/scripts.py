@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from gatecell import Client
 
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 FRAMEWORKS = {
     "langchain": "with_langchain.Prebuilt",
     "langchain async": "with_langchain.PrebuiltAsync",

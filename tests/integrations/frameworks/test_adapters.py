@@ -10,11 +10,10 @@ import time
 import pytest
 
 from tests.examples.demos import ROOT
-from tests.integrations.agents.scripts import FRAMEWORKS, LOOPS, conversation
+from tests.integrations.agents.scripts import FRAMEWORKS, LOOPS, PNG, conversation
 from tests.integrations.agents.serving import NAMES, approve_all, started, steps, waiting
 
 KINDS = [*FRAMEWORKS, *LOOPS]
-PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 
 
 @pytest.fixture(params=KINDS)

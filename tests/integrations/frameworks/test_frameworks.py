@@ -13,6 +13,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
@@ -77,6 +78,22 @@ class TestLangChain:
         assert agent.resume()
         assert server.agent.get_call(rejected).outcome == "cancelled"
         assert started(server, agent.run) == 1
+
+    def test_a_node_may_make_one_call_twice_and_its_resume_repeats_neither(self, server):
+        agent = with_langchain.OwnGraph(server.agent)
+        by_name = {tool.name: tool for tool in tools(server.agent)}
+
+        def node(_):
+            heard = [by_name[name].invoke({"n": 1}) for name in ("echo", "echo", "ask")]
+            return {"messages": [json.dumps([(text, []) for text in heard])]}
+
+        graph = StateGraph(MessagesState).add_node(node).add_edge(START, "node")
+        agent.graph = graph.compile(agent.saver)
+        assert agent.say() is None
+        assert started(server, agent.run) == 2
+        approve_all(server, agent.run)
+        assert agent.resume()
+        assert steps(server, agent.run) == 3
 
     def test_an_update_of_the_paused_state_repeats_no_call(self, server):
         agent = with_langchain.OwnGraph(server.agent)
@@ -149,6 +166,16 @@ class TestOpenAiAgents:
         state.reject(*state.get_interruptions())
         await agents.Runner.run(agent, state)
         assert steps(server, run) == 0
+
+    async def test_a_rejection_withdraws_though_the_model_is_not_asked_again(self, server, run):
+        stopping = with_openai_agents.agent(tool_use_behavior="stop_on_first_tool")
+        agent = with_tools(stopping, server.agent, run_id=run)
+        calls = json.dumps([["call_0", "echo", {}], ["call_1", "ask", {}]])
+        state = (await agents.Runner.run(agent, calls)).to_state()
+        [call] = waiting(server, run)
+        state.reject(*state.get_interruptions())
+        await agents.Runner.run(agent, state)
+        assert server.agent.get_call(call).outcome == "cancelled"
 
     async def test_a_rejection_withdraws_where_the_provider_keeps_the_history(self, server, run):
         model = ScriptedModel([[function_call("ask", {}, call_id="c")], [assistant_message("no")]])
