@@ -1,8 +1,9 @@
-"""Follows calls for telemetry, and reports each once its end is on disk."""
+"""What a server notes for telemetry. It reports each call once its end is on disk."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from gatecell.config.root import Config
 from gatecell.store.calls import CallRow, State
@@ -20,11 +21,25 @@ _MOST_WAITING = 10_000
 class Reports:
     def __init__(self, config: Callable[[], Config]) -> None:
         self.metrics = Metrics()
-        self.listeners: list[Callable[[Report], None]] = [self.metrics.ended]
+        self.started = time.monotonic()
+        self.console = ""
+        """Its URL, once it is served."""
+        self.reload_failed = False
         self._config = config
+        self._send: Callable[[Report], None] | None = None
         self._active: dict[str, Timeline] = {}
         self._waiting: dict[str, Timeline] = {}
         self._ended: list[tuple[CallRow, CallResult, Timeline | None, float]] = []
+
+    @contextmanager
+    def sending(self, send: Callable[[Report], None]) -> Iterator[None]:
+        """Reports are held until this begins, so those of recovery at start-up are sent too."""
+        self._send = send
+        self.flush()
+        try:
+            yield
+        finally:
+            self.flush()
 
     def follow(self, call: str, timeline: Timeline) -> Timeline:
         """The timeline to go on with: for an approved call, the one that it arrived with."""
@@ -53,11 +68,13 @@ class Reports:
         self._ended.append((row, result, timeline, time.monotonic()))
 
     def flush(self) -> None:
+        if self._send is None:
+            return
         ended, self._ended = self._ended, []
         for entry in ended:
             report = self._report(*entry)
-            for listener in self.listeners:
-                listener(report)
+            self.metrics.ended(report)
+            self._send(report)
 
     def longest_queued(self) -> float:
         """Seconds for which the first in line has waited for its turn or a cell."""

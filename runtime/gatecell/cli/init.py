@@ -1,5 +1,6 @@
 """`gatecell init`."""
 
+import os
 import shlex
 from enum import StrEnum
 from importlib.resources import files
@@ -7,11 +8,14 @@ from typing import Annotated
 
 import typer
 
+from gatecell.cli import schema
 from gatecell.cli.options import CONFIG, Config
 from gatecell.errors import GatecellError
 
 app = typer.Typer()
 
+_SCHEMA = "gatecell.schema.json"
+_FOR_EDITORS = f"# yaml-language-server: $schema=./{_SCHEMA}\n".encode()
 _NEXT = """
 Next:
   gatecell doctor{option}
@@ -39,15 +43,21 @@ def init(
     ] = None,
     config: Config = CONFIG,
 ) -> None:
-    """Write a starter config and, beside it, its policy cases. Overwrites nothing."""
+    """Write a starter config with its policy cases and a schema for editors. Overwrites nothing."""
     cases = config.parent / f"{config.stem}.tests.yaml"
     stem = f"templates/{template}" if template else "starter"
     starters = {config: f"{stem}.yaml", cases: f"{stem}.tests.yaml"}
     for target in starters:
-        if target.exists() or target.is_symlink():
+        if os.path.lexists(target):
             raise GatecellError(f"{target} exists, so nothing was written. Move it away first.")
-    for target, name in starters.items():
-        content = (files("gatecell") / "config" / name).read_bytes()
+    contents = {
+        target: (files("gatecell") / "config" / name).read_bytes()
+        for target, name in starters.items()
+    }
+    contents[config] = _FOR_EDITORS + contents[config]
+    if not os.path.lexists(schema_file := config.parent / _SCHEMA):
+        contents[schema_file] = schema.text().encode()
+    for target, content in contents.items():
         try:
             with target.open("xb") as file:
                 file.write(content)

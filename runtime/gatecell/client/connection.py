@@ -1,6 +1,7 @@
 """Where a client connects, with which key, and how the connection is protected."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class Connection:
                 "There is no usable API key: pass api_key= or set GATECELL_API_KEY."
                 " `gatecell keys create NAME --role caller` makes one."
             )
-        self.metadata = (("authorization", f"Bearer {self.api_key}"),)
+        self._authorization = (("authorization", f"Bearer {self.api_key}"),)
         try:
             target = Address.parse(self.address.removeprefix("http://").removeprefix("https://"))
         except ValueError as error:
@@ -55,6 +56,11 @@ class Connection:
             ("grpc.use_local_subchannel_pool", 1),
         )
 
+    @property
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        """For an RPC that starts now."""
+        return self._authorization + _trace_context()
+
     def open(self, flavour: Any) -> Any:
         """A channel of `grpc` or of `grpc.aio`."""
         if self._credentials:
@@ -64,6 +70,15 @@ class Connection:
     def translate(self, error: Any) -> GatecellError:
         trailers = dict(tuple(error.trailing_metadata() or ()))
         return from_status(error.code(), error.details() or "", trailers, self.address)
+
+
+def _trace_context() -> tuple[tuple[str, str], ...]:
+    """The current span as W3C headers. A program that has not imported OpenTelemetry has none."""
+    current = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
+    if current is None or not (span := current().get_span_context()).is_valid:
+        return ()
+    parent = "traceparent", f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
+    return (parent, ("tracestate", span.trace_state.to_header())) if span.trace_state else (parent,)
 
 
 def _credentials(tls: Tls) -> grpc.ChannelCredentials:

@@ -18,6 +18,7 @@ from pydantic import (
 
 from gatecell.errors import GatecellError
 
+NAME = r"[A-Za-z0-9_-]{1,64}"
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value, such as `("tools", "pay", "rules", 0)`."""
 
@@ -75,7 +76,7 @@ def suggest(word: str, known: Collection[str]) -> str:
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+    if not re.fullmatch(NAME, name):
         raise ValueError(f"{name!r} is not a valid name: use 1 to 64 letters, digits, '_' or '-'")
     return name
 

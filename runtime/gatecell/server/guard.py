@@ -11,6 +11,7 @@ from gatecell.calls.service import Service
 from gatecell.credentials.keys import Principal, Role, authenticate
 from gatecell.errors import Forbidden, GatecellError, Unauthenticated
 from gatecell.store.database import StoreError
+from gatecell.telemetry.timeline import PARENT, Parent
 from gatecell.v1.statuses import to_status
 
 _log = structlog.get_logger()
@@ -25,8 +26,10 @@ class Door:
         self.service = service
 
     async def admit(self, context: Context, roles: tuple[Role, ...]) -> Principal:
-        header = dict(context.invocation_metadata() or ()).get("authorization", "")
-        scheme, _, key = str(header).partition(" ")
+        metadata = dict(context.invocation_metadata() or ())
+        if traceparent := metadata.get("traceparent"):
+            PARENT.set(Parent(str(traceparent), str(metadata.get("tracestate", ""))))
+        scheme, _, key = str(metadata.get("authorization", "")).partition(" ")
         if scheme.lower() != "bearer" or not key:
             raise Unauthenticated("Send an API key as the metadata `authorization: Bearer KEY`.")
         who = await self.service.parts.store.read(lambda tx: authenticate(tx, key))
@@ -34,6 +37,16 @@ class Door:
             needed = " or ".join(roles)
             raise Forbidden(f"This needs a key with the role {needed}; this one has {who.role}.")
         return who
+
+    async def abort(self, context: Context, error: Exception) -> NoReturn:
+        if not isinstance(error, GatecellError):
+            _log.error("request failed", exc_info=error)
+            error = GatecellError("The runtime failed. The cause is in the server's log.")
+        elif isinstance(error, StoreError):
+            _log.error("store failed", cause=str(error))
+        code, details, trailers = to_status(error)
+        self.service.parts.reports.metrics.rpc_failed(code.name)
+        await context.abort(code, details, trailers)
 
 
 def unary(
@@ -49,7 +62,7 @@ def unary(
             try:
                 return await work(self, await self.admit(context, roles), request)
             except Exception as error:
-                await _abort(context, error)
+                await self.abort(context, error)
 
         return handler
 
@@ -76,17 +89,8 @@ def streaming(
                             await self.admit(context, roles)
                         yield answer
             except Exception as error:
-                await _abort(context, error)
+                await self.abort(context, error)
 
         return handler
 
     return guard
-
-
-async def _abort(context: Context, error: Exception) -> NoReturn:
-    if not isinstance(error, GatecellError):
-        _log.error("request failed", exc_info=error)
-        error = GatecellError("The runtime failed. The cause is in the server's log.")
-    elif isinstance(error, StoreError):
-        _log.error("store failed", cause=str(error))
-    await context.abort(*to_status(error))

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncGenerator
 
+from gatecell.calls.service import Service
+from gatecell.calls.status import Status
 from gatecell.credentials.keys import Principal, Role
 from gatecell.server.guard import Door, streaming, unary
 from gatecell.v1 import oversight_pb2 as pb
@@ -11,6 +13,10 @@ _PEOPLE = (Role.APPROVER, Role.ADMIN)
 
 
 class OversightDoor(Door, OversightServicer):
+    def __init__(self, service: Service) -> None:
+        super().__init__(service)
+        self._status = Status(service.parts)
+
     @unary(*_PEOPLE)
     async def ListApprovals(
         self, who: Principal, _: pb.ListApprovalsRequest
@@ -64,3 +70,7 @@ class OversightDoor(Door, OversightServicer):
     async def Resume(self, who: Principal, request: pb.ResumeRequest) -> pb.ResumeResponse:
         await self.service.oversight.resume(who, request)
         return pb.ResumeResponse()
+
+    @unary(Role.ADMIN)
+    async def GetStatus(self, _: Principal, __: pb.GetStatusRequest) -> pb.GetStatusResponse:
+        return await self._status.whole()

@@ -5,7 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,10 @@ import uvloop
 from gatecell.addresses import Address
 from gatecell.calls.service import Service, compile_policy
 from gatecell.config.document import Document
+from gatecell.config.telemetry import LogLevel, Telemetry
 from gatecell.errors import GatecellError
-from gatecell.server import rpc
+from gatecell.server import rpc, scraping
+from gatecell.telemetry import logs, outlets
 
 _log = structlog.get_logger()
 Source = Path | Mapping[str, Any]
@@ -31,79 +33,95 @@ class Running:
     stopping: asyncio.Event
 
 
-class _Lines:
-    """Drops a line that it cannot write: a full disk must not fail the code that reports it."""
-
-    def info(self, line: str) -> None:
-        with suppress(OSError):
-            print(line + "\n", end="", file=sys.stderr, flush=True)
-
-    debug = warning = error = exception = critical = info
-
-
 def run(main: Coroutine[Any, Any, None]) -> None:
-    renderers: list[structlog.typing.Processor] = (
-        [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
-        if sys.stderr.isatty()
-        else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    )
-    structlog.configure(
-        [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), *renderers],
-        logger_factory=lambda *_: _Lines(),
-    )
+    logs.configure("warning")
     # Threads that talk to the engine would otherwise hold up a warm call for 5 ms at a time.
     sys.setswitchinterval(0.0005)
-    uvloop.run(main)
+    try:
+        uvloop.run(main)
+    finally:
+        logs.lines().flush()
 
 
 async def serve(source: Source, state: Path, listen: Address | None) -> None:
     """Serves until SIGTERM or SIGINT, then drains."""
-    async with running(source, state, listen, lambda step: _log.info(step)) as server:
-        _log.info("listening", address=str(server.address), http=server.http and str(server.http))
+    async with running(
+        source, state, listen, lambda step: _log.info(step), console=True, log_level="info"
+    ) as server:
+        _log.info(
+            "listening",
+            address=str(server.address),
+            http=server.http and str(server.http),
+            console=server.service.parts.reports.console or None,
+        )
         await server.stopping.wait()
         _log.info("draining")
 
 
 @asynccontextmanager
 async def running(
-    source: Source, state: Path, listen: Address | None, progress: Callable[[str], None]
+    source: Source,
+    state: Path,
+    listen: Address | None,
+    progress: Callable[[str], None],
+    *,
+    console: bool = False,
+    log_level: LogLevel = "warning",
 ) -> AsyncIterator[Running]:
+    """`console` and `log_level` count where the config is silent."""
     document, loop = Document(source), asyncio.get_running_loop()
     stopping, reloading = asyncio.Event(), asyncio.Event()
     loop.add_signal_handler(signal.SIGHUP, reloading.set)
     async with AsyncExitStack() as stack:
         policy = compile_policy(document)
         settings = policy.config.server
+        _set_up_logs(policy.config.telemetry, log_level)
         if listen:
             settings.require_protection(listen)
         with document.locating():
+            scraping.metrics_token(policy.config)
+            send = stack.enter_context(outlets.opened())
             service = await stack.enter_async_context(Service.running(policy, state, progress))
+            stack.enter_context(service.parts.reports.sending(send))
             http = None
-            if settings.http:
+            if settings.http or (console and settings.http is None):
                 from gatecell.server.http import serving
 
-                http = await stack.enter_async_context(serving(service, settings.http))
+                http = await stack.enter_async_context(serving(service, settings.http or None))
+                service.parts.reports.console = settings.console_at(http)
             address = await stack.enter_async_context(
-                rpc.serving(service, listen or settings.listen)
+                rpc.serving(service, listen or settings.listen, http)
             )
         service.own_ports.update(bound.port for bound in (address, http) if bound and bound.port)
         await service.open()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
-        stack.callback(asyncio.create_task(_reload_when(reloading, service, source)).cancel)
+        reloads = asyncio.create_task(_reload_when(reloading, service, source, log_level))
+        stack.callback(reloads.cancel)
         # What start-up built lives for good; without this, each full collection walks all of it.
         gc.freeze()
         yield Running(service, address, http, stopping)
 
 
-async def _reload_when(asked: asyncio.Event, service: Service, source: Source) -> None:
+def _set_up_logs(settings: Telemetry, usual_level: LogLevel) -> None:
+    logs.configure(settings.log_level or usual_level, settings.log_format)
+
+
+async def _reload_when(
+    asked: asyncio.Event, service: Service, source: Source, log_level: LogLevel
+) -> None:
+    parts = service.parts
     while await asked.wait():
         asked.clear()
         try:
             await service.reload(await asyncio.to_thread(Document, source))
         except GatecellError as error:
+            parts.reports.reload_failed = True
             _log.error("config not reloaded", cause=str(error))
         except Exception:
+            parts.reports.reload_failed = True
             _log.exception("config not reloaded")
         else:
-            _log.info("config reloaded", config=service.parts.policy.config.digest)
+            parts.reports.reload_failed = False
+            _log.info("config reloaded", config=parts.policy.config.digest)
+            _set_up_logs(parts.policy.config.telemetry, log_level)

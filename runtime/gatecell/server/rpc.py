@@ -15,16 +15,18 @@ from gatecell.calls.service import Service
 from gatecell.config.base import Mistake
 from gatecell.config.server import Tls
 from gatecell.errors import GatecellError
+from gatecell.server.console import ConsoleDoor
 from gatecell.server.oversight import OversightDoor
 from gatecell.server.runtime import RuntimeDoor
 from gatecell.server.workspaces import WorkspacesDoor
+from gatecell.v1.console_pb2_grpc import add_ConsoleServicer_to_server
 from gatecell.v1.oversight_pb2_grpc import add_OversightServicer_to_server
 from gatecell.v1.runtime_pb2_grpc import add_RuntimeServicer_to_server
 from gatecell.v1.statuses import MAX_REQUEST
 from gatecell.v1.workspaces_pb2_grpc import add_WorkspacesServicer_to_server
 
 _RUNTIME, _OVERSIGHT = "gatecell.v1.Runtime", "gatecell.v1.Oversight"
-_WORKSPACES = "gatecell.v1.Workspaces"
+_WORKSPACES, _CONSOLE = "gatecell.v1.Workspaces", "gatecell.v1.Console"
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST),
     # By default a second server would share the port, and take half the calls, unnoticed.
@@ -39,16 +41,19 @@ _OPTIONS = (
 
 
 @asynccontextmanager
-async def serving(service: Service, address: Address) -> AsyncIterator[Address]:
+async def serving(
+    service: Service, address: Address, http: Address | None
+) -> AsyncIterator[Address]:
     """Yields the address that was bound. Leaving drains: calls finish and their replies go out."""
     settings = service.parts.policy.config.server
     server, checks = grpc.aio.server(options=_OPTIONS), health.aio.HealthServicer()
     add_RuntimeServicer_to_server(RuntimeDoor(service), server)
     add_OversightServicer_to_server(OversightDoor(service), server)
     add_WorkspacesServicer_to_server(WorkspacesDoor(service), server)
+    add_ConsoleServicer_to_server(ConsoleDoor(service, http), server)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    names = (_RUNTIME, _OVERSIGHT, _WORKSPACES, health.SERVICE_NAME, reflection.SERVICE_NAME)
-    reflection.enable_server_reflection(names, server)
+    names = (_RUNTIME, _OVERSIGHT, _WORKSPACES, _CONSOLE, health.SERVICE_NAME)
+    reflection.enable_server_reflection((*names, reflection.SERVICE_NAME), server)
     address = _bind(server, address, settings.tls)
     await checks.set(_OVERSIGHT, health_pb2.HealthCheckResponse.SERVING)
     await checks.set(_WORKSPACES, health_pb2.HealthCheckResponse.SERVING)

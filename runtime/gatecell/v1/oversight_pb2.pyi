@@ -626,3 +626,224 @@ class ResumeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ResumeResponse: _TypeAlias = ResumeResponse  # noqa: Y015
+
+@_typing.final
+class GetStatusRequest(_message.Message):
+    """Asks how the server is doing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetStatusRequest: _TypeAlias = GetStatusRequest  # noqa: Y015
+
+@_typing.final
+class GetStatusResponse(_message.Message):
+    """How the server that answered is doing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OutcomesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    READY_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    UPTIME_FIELD_NUMBER: _builtins.int
+    CONFIG_FIELD_NUMBER: _builtins.int
+    RELOAD_FAILED_FIELD_NUMBER: _builtins.int
+    DRAINING_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    ENGINE_UP_FIELD_NUMBER: _builtins.int
+    STORE_FIELD_NUMBER: _builtins.int
+    STORE_UP_FIELD_NUMBER: _builtins.int
+    STATE_FREE_FIELD_NUMBER: _builtins.int
+    STATE_SIZE_FIELD_NUMBER: _builtins.int
+    CAPACITY_FIELD_NUMBER: _builtins.int
+    POOLS_FIELD_NUMBER: _builtins.int
+    QUEUE_OLDEST_FIELD_NUMBER: _builtins.int
+    APPROVALS_WAITING_FIELD_NUMBER: _builtins.int
+    APPROVALS_OLDEST_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    CONSOLE_FIELD_NUMBER: _builtins.int
+    SERVERS_FIELD_NUMBER: _builtins.int
+    OBSTACLES_FIELD_NUMBER: _builtins.int
+    ready: _builtins.bool
+    """Whether it can take calls: it is not draining, and its engine and store are up."""
+    version: _builtins.str
+    """Its version of gatecell."""
+    uptime: _builtins.float
+    """Seconds since it started."""
+    config: _builtins.str
+    """The digest of the config in force, as in the audit log."""
+    reload_failed: _builtins.bool
+    """Whether the last reload was refused, so that the file differs from the config in force."""
+    draining: _builtins.bool
+    """Whether it is stopping."""
+    engine: _builtins.str
+    """What runs its cells: `docker` or `kubernetes`."""
+    engine_up: _builtins.bool
+    """Whether the engine answers."""
+    store: _builtins.str
+    """Its database: `sqlite` or `postgres`."""
+    store_up: _builtins.bool
+    """False if the store cannot be read, its lease is lost, or a write failed in the last ten seconds."""
+    state_free: _builtins.int
+    """Free bytes on the file system of its state folder."""
+    state_size: _builtins.int
+    """The size of that file system in bytes."""
+    capacity: _builtins.int
+    """How many cells may be alive at once."""
+    queue_oldest: _builtins.float
+    """Seconds for which the oldest queued call has waited, or 0."""
+    approvals_waiting: _builtins.int
+    """How many calls wait for a person, in the whole store. Unset if the store cannot be read."""
+    approvals_oldest: _builtins.float
+    """Seconds for which the oldest of them has waited, or 0."""
+    console: _builtins.str
+    """The console's URL, if it has one."""
+    @_builtins.property
+    def pools(self) -> _containers.RepeatedCompositeFieldContainer[Global___PoolStatus]:
+        """The cells and the queue of each profile and wrapped server."""
+
+    @_builtins.property
+    def outcomes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """How many calls it has ended since it started, by outcome."""
+
+    @_builtins.property
+    def servers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ServerStatus]:
+        """The servers that share its store, oldest first. Empty if the store is not shared."""
+
+    @_builtins.property
+    def obstacles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Why it is not ready: any of `draining`, `engine down` and `store down`."""
+
+    def __init__(
+        self,
+        *,
+        ready: _builtins.bool = ...,
+        version: _builtins.str = ...,
+        uptime: _builtins.float = ...,
+        config: _builtins.str = ...,
+        reload_failed: _builtins.bool = ...,
+        draining: _builtins.bool = ...,
+        engine: _builtins.str = ...,
+        engine_up: _builtins.bool = ...,
+        store: _builtins.str = ...,
+        store_up: _builtins.bool = ...,
+        state_free: _builtins.int = ...,
+        state_size: _builtins.int = ...,
+        capacity: _builtins.int = ...,
+        pools: _abc.Iterable[Global___PoolStatus] | None = ...,
+        queue_oldest: _builtins.float = ...,
+        approvals_waiting: _builtins.int | None = ...,
+        approvals_oldest: _builtins.float = ...,
+        outcomes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        console: _builtins.str = ...,
+        servers: _abc.Iterable[Global___ServerStatus] | None = ...,
+        obstacles: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_approvals_waiting", b"_approvals_waiting", "approvals_waiting", b"approvals_waiting"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_approvals_waiting", b"_approvals_waiting", "approvals_oldest", b"approvals_oldest", "approvals_waiting", b"approvals_waiting", "capacity", b"capacity", "config", b"config", "console", b"console", "draining", b"draining", "engine", b"engine", "engine_up", b"engine_up", "obstacles", b"obstacles", "outcomes", b"outcomes", "pools", b"pools", "queue_oldest", b"queue_oldest", "ready", b"ready", "reload_failed", b"reload_failed", "servers", b"servers", "state_free", b"state_free", "state_size", b"state_size", "store", b"store", "store_up", b"store_up", "uptime", b"uptime", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__approvals_waiting: _TypeAlias = _typing.Literal["approvals_waiting"]  # noqa: Y015
+    _WhichOneofArgType__approvals_waiting: _TypeAlias = _typing.Literal["_approvals_waiting", b"_approvals_waiting"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__approvals_waiting) -> _WhichOneofReturnType__approvals_waiting | None: ...
+
+Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class PoolStatus(_message.Message):
+    """The cells of one profile or wrapped server."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    WARM_FIELD_NUMBER: _builtins.int
+    BUSY_FIELD_NUMBER: _builtins.int
+    QUEUED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The profile, or `wrapped/` and the server's name."""
+    warm: _builtins.int
+    """Cells that wait for a call."""
+    busy: _builtins.int
+    """Cells that serve a call."""
+    queued: _builtins.int
+    """Calls that wait for a cell."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        warm: _builtins.int = ...,
+        busy: _builtins.int = ...,
+        queued: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["busy", b"busy", "name", b"name", "queued", b"queued", "warm", b"warm"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PoolStatus: _TypeAlias = PoolStatus  # noqa: Y015
+
+@_typing.final
+class ServerStatus(_message.Message):
+    """One of the servers that share a store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    STARTED_FIELD_NUMBER: _builtins.int
+    READY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The name of its audit chain."""
+    name: _builtins.str
+    """The name of its machine or pod."""
+    version: _builtins.str
+    """Its version of gatecell."""
+    started: _builtins.float
+    """When it joined, in seconds since the Unix epoch."""
+    ready: _builtins.bool
+    """False while it drains or its engine is down."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        version: _builtins.str = ...,
+        started: _builtins.float = ...,
+        ready: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "name", b"name", "ready", b"ready", "started", b"started", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ServerStatus: _TypeAlias = ServerStatus  # noqa: Y015

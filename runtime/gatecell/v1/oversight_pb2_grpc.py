@@ -86,6 +86,11 @@ class OversightStub(object):
                 request_serializer=gatecell_dot_v1_dot_oversight__pb2.ResumeRequest.SerializeToString,
                 response_deserializer=gatecell_dot_v1_dot_oversight__pb2.ResumeResponse.FromString,
                 _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/gatecell.v1.Oversight/GetStatus',
+                request_serializer=gatecell_dot_v1_dot_oversight__pb2.GetStatusRequest.SerializeToString,
+                response_deserializer=gatecell_dot_v1_dot_oversight__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
 
 
 class OversightServicer(object):
@@ -163,6 +168,13 @@ class OversightServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStatus(self, request, context):
+        """Says how the server that answers is doing. Needs `admin`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OversightServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -215,6 +227,11 @@ def add_OversightServicer_to_server(servicer, server):
                     servicer.Resume,
                     request_deserializer=gatecell_dot_v1_dot_oversight__pb2.ResumeRequest.FromString,
                     response_serializer=gatecell_dot_v1_dot_oversight__pb2.ResumeResponse.SerializeToString,
+            ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=gatecell_dot_v1_dot_oversight__pb2.GetStatusRequest.FromString,
+                    response_serializer=gatecell_dot_v1_dot_oversight__pb2.GetStatusResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -489,6 +506,33 @@ class Oversight(object):
             '/gatecell.v1.Oversight/Resume',
             gatecell_dot_v1_dot_oversight__pb2.ResumeRequest.SerializeToString,
             gatecell_dot_v1_dot_oversight__pb2.ResumeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gatecell.v1.Oversight/GetStatus',
+            gatecell_dot_v1_dot_oversight__pb2.GetStatusRequest.SerializeToString,
+            gatecell_dot_v1_dot_oversight__pb2.GetStatusResponse.FromString,
             options,
             channel_credentials,
             insecure,

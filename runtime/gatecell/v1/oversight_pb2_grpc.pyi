@@ -55,6 +55,8 @@ class OversightStub:
     """Stops a run or a whole caller: its calls end now and new ones are refused. Needs `admin`."""
     Resume: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.ResumeRequest, _oversight_pb2.ResumeResponse]
     """Undoes Stop. Needs `admin`."""
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_oversight_pb2.GetStatusRequest, _oversight_pb2.GetStatusResponse]
+    """Says how the server that answers is doing. Needs `admin`."""
 
 @_typing.type_check_only
 class OversightAsyncStub(OversightStub):
@@ -83,6 +85,8 @@ class OversightAsyncStub(OversightStub):
     """Stops a run or a whole caller: its calls end now and new ones are refused. Needs `admin`."""
     Resume: _aio.UnaryUnaryMultiCallable[_oversight_pb2.ResumeRequest, _oversight_pb2.ResumeResponse]  # type: ignore[assignment]
     """Undoes Stop. Needs `admin`."""
+    GetStatus: _aio.UnaryUnaryMultiCallable[_oversight_pb2.GetStatusRequest, _oversight_pb2.GetStatusResponse]  # type: ignore[assignment]
+    """Says how the server that answers is doing. Needs `admin`."""
 
 class OversightServicer(metaclass=_abc_1.ABCMeta):
     """What people do: review calls, and extend or stop runs. Every RPC needs a key with the role
@@ -168,5 +172,13 @@ class OversightServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_oversight_pb2.ResumeResponse, _abc.Awaitable[_oversight_pb2.ResumeResponse]]:
         """Undoes Stop. Needs `admin`."""
+
+    @_abc_1.abstractmethod
+    def GetStatus(
+        self,
+        request: _oversight_pb2.GetStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oversight_pb2.GetStatusResponse, _abc.Awaitable[_oversight_pb2.GetStatusResponse]]:
+        """Says how the server that answers is doing. Needs `admin`."""
 
 def add_OversightServicer_to_server(servicer: OversightServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
