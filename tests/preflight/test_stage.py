@@ -156,5 +156,5 @@ async def test_the_gate_and_the_broker_decide_as_a_server_does(listener):
 def test_each_section_of_the_config_is_either_kept_or_cut_off_on_purpose():
     """A new section must join AS_WRITTEN if the gate reads it, and otherwise this list."""
     cut_off = {"server", "profiles", "secrets", "egress", "approvals", "approvers", "audit"}
-    cut_off |= {"store", "telemetry", "kubernetes"}
+    cut_off |= {"store", "telemetry", "wrapped"}
     assert Config.model_fields.keys() - AS_WRITTEN == cut_off

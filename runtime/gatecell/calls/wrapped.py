@@ -32,6 +32,7 @@ from gatecell.v1.calls_pb2 import CallResult
 
 _log = structlog.get_logger()
 _NOT_STARTED = "The tool's server did not start. The cause is in the log, under this call's id."
+_MAY_HOLD_TOKEN = "its words may hold the call's token; `gatecell wrapped list` starts it with none"
 
 
 def servers(config: Config, broker: Broker) -> list[Serving]:
@@ -72,7 +73,8 @@ async def confirm(parts: Parts, call: LiveCall, row: CallRow, job: Job) -> CallR
         except CellFailed as failure:
             if call.stopped:
                 return plain(call.stopped.outcome, str(call.stopped))
-            _log.error("a wrapped server did not start", call=call.id, cause=str(failure))
+            cause = _MAY_HOLD_TOKEN if tool.spec.token else str(failure)
+            _log.error("a wrapped server did not start", call=call.id, cause=cause)
             return plain(Outcome.ERROR, _NOT_STARTED)
     assert cell.listing is not None
     # After a reload, an earlier cell says nothing of the tools as they are now.

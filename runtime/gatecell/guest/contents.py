@@ -33,7 +33,7 @@ def render(result: dict[str, Any], prefer_structured: bool) -> tuple[str, list[b
             texts.append(f"[picture {len(pictures)}]")
         else:
             texts.append("[left out: a picture for which the result has no room]")
-    if structured is not None and not _is_repeated(structured, texts):
+    if structured is not None and not _is_repeated(structured, texts, blocks):
         texts.append(_as_json(structured))
     return "\n".join(texts), pictures
 
@@ -50,7 +50,7 @@ def _picture(data: Any) -> bytes | None:
     return None
 
 
-def _is_repeated(structured: Any, texts: list[str]) -> bool:
+def _is_repeated(structured: Any, texts: list[str], blocks: Any) -> bool:
     """Servers give the same value as text too. SDKs put what is no object under a lone key."""
     values = list(map(_parsed, texts))
     if structured in values:
@@ -58,7 +58,7 @@ def _is_repeated(structured: Any, texts: list[str]) -> bool:
     if not texts or len(_members(structured)) != 1:
         return False
     (inner,) = structured.values()
-    return inner in (texts, values, *texts, *values)
+    return inner in (blocks, texts, values, *texts, *values)
 
 
 def _parsed(text: str) -> Any:

@@ -15,7 +15,7 @@ START = 2  # Numbers: the output limit, whether to listen as a proxy, and which 
 STOP = 3  # Kill the tool and report.
 
 # From the guest. Output frames carry the descriptor, 1 or 2, in place of a lane.
-READY = 4  # In place of a lane: whether a wrapped server made files in the workspace.
+READY = 4  # In place of a lane: whether a wrapped server starts with files in the workspace.
 OUTPUT = 5
 SKIPPED = 6  # Number: bytes left out before the output that follows.
 EXIT = 7  # Numbers: exit code, CPU microseconds, peak bytes, throttled periods, caps hit.

@@ -32,7 +32,6 @@ def serve(aside_fd: int, argv: list[str], folder: str) -> NoReturn:
     os.chdir(folder)
     # The workspace arrives later, and a module of it must not stand in for one of the server's.
     os.environ["PYTHONSAFEPATH"] = "1"
-    files_came_first = bool(os.listdir(layout.WORKSPACE))
     try:
         peer = Peer(argv)
     except (OSError, ValueError) as error:
@@ -40,17 +39,21 @@ def serve(aside_fd: int, argv: list[str], folder: str) -> NoReturn:
     try:
         common = _initialise(peer)
         listing = _list_tools(peer, common)
-        # A waiting server uses no CPU, and cannot change what it has just listed.
-        os.kill(-1, signal.SIGSTOP)
-        written = not files_came_first and bool(os.listdir(layout.WORKSPACE))
-        _write(aside_fd, wire.frames(wire.ASIDE, wire.LISTING, listing))
-        _write(aside_fd, wire.frame(wire.READY, written))
-
-        (_, tool, arguments, prefer_structured), _, _ = marshal.loads(sys.stdin.buffer.read())
-        os.kill(-1, signal.SIGCONT)
-        peer.log = b""
-        result = _call(peer, {"name": tool, "arguments": json.loads(arguments), **common})
     except (Breakdown, Rejected) as problem:
+        # Of a cell that does not come up, only the end of the last line is reported.
+        sys.exit(" ".join(f"{peer.log.decode(errors='replace')} {problem}".split()))
+    # A waiting server uses no CPU, and cannot change what it has just listed.
+    os.kill(-1, signal.SIGSTOP)
+    made_files = bool(os.listdir(layout.WORKSPACE))
+    _write(aside_fd, wire.frames(wire.ASIDE, wire.LISTING, listing))
+    _write(aside_fd, wire.frame(wire.READY, made_files))
+
+    (_, tool, arguments, prefer_structured), _, _ = marshal.loads(sys.stdin.buffer.read())
+    os.kill(-1, signal.SIGCONT)
+    peer.log = b""
+    try:
+        result = _call(peer, {"name": tool, "arguments": json.loads(arguments), **common})
+    except Breakdown as problem:
         _give_up(peer, problem)
     text, pictures = contents.render(result, prefer_structured)
     for number, picture in enumerate(pictures, 1):
@@ -100,10 +103,10 @@ def _call(peer: Peer, params: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _give_up(peer: Peer, problem: Exception) -> NoReturn:
+def _give_up(peer: Peer, problem: Breakdown) -> NoReturn:
     log = peer.log.rstrip() + b"\n" * bool(peer.log.strip())
-    _write(2, log + str(problem)[:1024].encode(errors="replace") + b"\n")
-    if isinstance(problem, Breakdown) and problem.signal:
+    _write(2, log + str(problem).encode() + b"\n")
+    if problem.signal:
         # The server may have left a file half written, which a death by signal tells.
         with contextlib.suppress(OSError):
             signal.signal(problem.signal, signal.SIG_DFL)
