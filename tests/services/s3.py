@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 import pytest
+from obstore.store import S3Store
 
 _PROGRAM = Path(__file__).parents[2] / ".tools/s3/bin/minio"
 
@@ -78,6 +79,23 @@ class S3Server:
                 return connection.getresponse().status == 200
         except (OSError, HTTPException):
             return False
+
+
+def client_for(bucket: dict) -> S3Store:
+    """Reaches a `store.blobs` section's objects without going through gatecell."""
+    key_id, secret = (Path(bucket["credentials"][x]["file"]).read_text() for x in ("id", "secret"))
+    return S3Store(
+        bucket["bucket"],
+        endpoint=bucket["endpoint"],
+        access_key_id=key_id,
+        secret_access_key=secret,
+        client_options={"allow_http": True},
+    )
+
+
+def objects_in(bucket: dict) -> dict[str, int]:
+    """Names and sizes."""
+    return {found["path"]: found["size"] for found in client_for(bucket).list().collect()}
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,11 @@ from gatecell.calls.parts import Parts
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import BadRequest, Forbidden, NotFound
 from gatecell.store import snapshots
+from gatecell.store.transaction import Transaction
 from gatecell.v1 import workspaces_pb2 as pb
 from gatecell.workspace import batches, patches
 from gatecell.workspace.history import State, require_unmoved
-from gatecell.workspace.keeper import off_the_loop
+from gatecell.workspace.threads import off_the_loop
 
 
 def owner(who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:
@@ -29,8 +30,7 @@ def owner(who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:
 
 
 async def existing(parts: Parts, caller: str, run: str) -> State:
-    with parts.store.reading() as tx:
-        stored.existing_run(tx, caller, run)
+    await parts.store.read(lambda tx: stored.existing_run(tx, caller, run))
     latest = await parts.workspaces.history.load(caller, run)
     if latest.row.dropped:
         raise NotFound(EXPIRED)
@@ -64,10 +64,13 @@ async def log(
     parts: Parts, who: Principal, request: pb.LogRequest
 ) -> AsyncGenerator[pb.LogResponse, None]:
     latest = await existing(parts, *owner(who, request.workspace))
-    with parts.store.reading() as tx:
+    row = latest.row
+
+    def read(tx: Transaction) -> tuple[list[bytes], list[bytes]]:
         require_unmoved(tx, latest, or_later=True)
-        summaries = snapshots.summaries(tx, latest.row, latest.row.head)
-        deltas = snapshots.deltas(tx, latest.row, latest.row.head)
+        return snapshots.summaries(tx, row, row.head), snapshots.deltas(tx, row, row.head)
+
+    summaries, deltas = await parts.store.read(read)
     most = request.max_changes if request.HasField("max_changes") else None
     async for message in off_the_loop(batches.log(summaries, deltas, most)):
         yield message
@@ -77,7 +80,7 @@ async def diff(
     parts: Parts, who: Principal, request: pb.DiffRequest
 ) -> AsyncGenerator[pb.DiffResponse, None]:
     state = await _asked(parts, who, request)
-    number = request.base if request.HasField("base") else _last_upload(parts, state)
+    number = request.base if request.HasField("base") else await _last_upload(parts, state)
     base = await snapshot_of(parts, await existing(parts, state.row.caller, state.row.run), number)
     steps = patches.patch(parts.workspaces.packs, base.tree, state.tree, request.paths)
     async for piece in off_the_loop(steps):
@@ -92,7 +95,7 @@ async def _asked(
     return await snapshot_of(parts, latest, number)
 
 
-def _last_upload(parts: Parts, state: State) -> int:
-    with parts.store.reading() as tx:
-        every = map(pb.Snapshot.FromString, snapshots.summaries(tx, state.row, state.row.head))
+async def _last_upload(parts: Parts, state: State) -> int:
+    found = await parts.store.read(lambda tx: snapshots.summaries(tx, state.row, state.row.head))
+    every = map(pb.Snapshot.FromString, found)
     return max((made.number for made in every if made.cause == pb.SNAPSHOT_CAUSE_UPLOAD), default=0)

@@ -33,14 +33,14 @@ def decide(
     return parts.policy.decide(request, standing, paid)
 
 
-def take_place(parts: Parts, call: LiveCall, passed: Passed) -> None:
+def take_place(parts: Parts, call: LiveCall, passed: Passed, tx: Transaction) -> None:
     """Reserves a cell and, for a call that may write, a place in its run's line."""
     caller = call.request.caller
-    place = parts.pool.reserve(passed.tool.profile, caller, passed.limits)
+    place = parts.pool.reserve(passed.tool.pool, caller, passed.limits)
     call.leave_place()
     call.place = place
     if call.run and passed.tool.spec.use is Use.WRITE:
-        call.turn = parts.workspaces.turns.join(caller, call.run)
+        call.turn = parts.workspaces.turns.join(tx, caller, call.run)
 
 
 def commit(
@@ -52,4 +52,4 @@ def commit(
         result.message = f"{EXPIRED} {result.message}".rstrip()
     if draft:
         cause = Snapshot(cause=SNAPSHOT_CAUSE_CALL, call_id=row.id, tool=row.tool)
-        result.files.snapshot = parts.workspaces.history.commit(tx, draft, cause).number
+        result.files.snapshot = parts.workspaces.commit(tx, draft, cause).number

@@ -1,6 +1,5 @@
 """The files of one call: into its cell, and from there into a snapshot and the result."""
 
-import asyncio
 from collections.abc import AsyncIterator
 
 import structlog
@@ -19,6 +18,7 @@ from gatecell.v1.enums import WIRE_LIMIT, WIRE_OUTCOME
 from gatecell.workspace import reports
 from gatecell.workspace.harvest import NOT_WRITABLE, Harvest
 from gatecell.workspace.quotas import Quota
+from gatecell.workspace.threads import blocking
 
 _log = structlog.get_logger()
 UNCHANGED = "The workspace is as it was before this call."
@@ -78,7 +78,7 @@ async def collect(parts: Parts, call: LiveCall, ending: Ending, result: CallResu
 def preload_next(parts: Parts, call: LiveCall, result: CallResult) -> None:
     """For when a call has ended, and its model is about to think."""
     if call.run and call.passed and result.files.snapshot:
-        preload(parts, call.passed.tool.profile, call.request.caller, call.run)
+        preload(parts, call.passed.tool.pool, call.request.caller, call.run)
 
 
 def preload(parts: Parts, profile: str, caller: str, run: str) -> None:
@@ -112,10 +112,10 @@ async def _keep(
             result.files.MergeFrom(report)
             call.draft = draft
 
-        await asyncio.to_thread(harvest.feed, first)
+        await blocking(harvest.feed, first)
         async for piece in rest:
-            await asyncio.to_thread(harvest.feed, piece)
-        await asyncio.to_thread(conclude)
+            await blocking(harvest.feed, piece)
+        await blocking(conclude)
     if rejected := harvest.rejected:
         # The tool chose their names, so they are listed as skipped and not among our own words.
         _add(result, f"Changes to {len(rejected)} of the paths were rejected: {NOT_WRITABLE}.")

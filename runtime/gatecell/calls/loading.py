@@ -8,9 +8,9 @@ from gatecell.errors import GatecellError
 from gatecell.units import MIB
 from gatecell.workspace import shipping
 from gatecell.workspace.access import Access
+from gatecell.workspace.blobs import BlobStore
 from gatecell.workspace.inputs import NO_INPUTS, Inputs
-from gatecell.workspace.keeper import off_the_loop
-from gatecell.workspace.packs import Packs
+from gatecell.workspace.threads import blocking, off_the_loop
 from gatecell.workspace.tree import EMPTY, Tree
 
 # Less than this loads in a few milliseconds, which is not worth holding a cell for.
@@ -19,7 +19,7 @@ _AFTER_THE_REPLY = 0.005
 
 
 class Loading:
-    def __init__(self, pool: Pool, packs: Packs) -> None:
+    def __init__(self, pool: Pool, packs: BlobStore) -> None:
         self._pool, self._packs = pool, packs
         self._ahead: WeakKeyDictionary[Cell, asyncio.Task[Tree]] = WeakKeyDictionary()
 
@@ -55,4 +55,4 @@ class Loading:
 
 async def visible(tree: Tree, access: Access) -> Tree:
     hides = access.hides and tree.entries
-    return await asyncio.to_thread(access.view, tree) if hides else tree
+    return await blocking(access.view, tree) if hides else tree

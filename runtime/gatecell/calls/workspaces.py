@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gatecell.calls import files, marks, runs
@@ -17,15 +18,16 @@ from gatecell.errors import BadRequest, Conflict, Forbidden
 from gatecell.gate import budgets
 from gatecell.gate.state import Mark, RunState, Standing
 from gatecell.store import snapshots
+from gatecell.store.locks import caller_lock
 from gatecell.store.runs import get_run
 from gatecell.store.transaction import Transaction
 from gatecell.v1 import workspaces_pb2 as pb
+from gatecell.workspace.blobs import new_pack
 from gatecell.workspace.history import Draft, State, require_unmoved
 from gatecell.workspace.intake import Intake
 from gatecell.workspace.messages import as_entry
-from gatecell.workspace.packs import Packs
 from gatecell.workspace.quotas import Quota
-from gatecell.workspace.turns import to_the_end
+from gatecell.workspace.threads import blocking, to_the_end
 
 _UPLOAD_PATIENCE = 60.0
 """For each message, since the run's calls wait for as long as an upload does."""
@@ -35,50 +37,50 @@ async def upload(
     parts: Parts, who: Principal, messages: AsyncIterator[pb.UploadRequest]
 ) -> pb.Snapshot:
     message = await _next(messages)
-    (caller, run), keeper = _admit(parts, who, message.workspace), parts.workspaces
-    summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_UPLOAD, trusted=message.trusted)
-    async with keeper.turns.join(caller, run) as turn:
+    (caller, run), keeper = await _admit(parts, who, message.workspace), parts.workspaces
+    summary = pb.Snapshot(
+        cause=pb.SNAPSHOT_CAUSE_UPLOAD, trusted=message.trusted, merged=message.merged
+    )
+    async with keeper.turns.take(caller, run) as turn:
         base = await keeper.history.load(caller, run)
         async with keeper.intake(turn, base, _quota(parts, caller)) as intake:
-            while not (draft := await to_the_end(asyncio.to_thread(_take, intake, base, message))):
+            while not (draft := await to_the_end(blocking(_take, intake, base, message))):
                 message = await _next(messages)
         return await _commit(parts, draft, summary, "uploaded", trusted=summary.trusted)
 
 
 async def restore(parts: Parts, who: Principal, request: pb.RestoreRequest) -> pb.Snapshot:
-    name, number = _admit(parts, who, request.workspace), request.snapshot
-    async with parts.workspaces.turns.join(*name) as turn:
+    name, number = await _admit(parts, who, request.workspace), request.snapshot
+    async with parts.workspaces.turns.take(*name) as turn:
         base = await existing(parts, *name)
         earlier = await snapshot_of(parts, base, number)
-        turn.pack = base.row.pack or Packs.new_number()
-        quota = _quota(parts, name[0])
-        draft = await asyncio.to_thread(
-            lambda: Draft.of(
-                base, base.tree.towards(earlier.tree), quota, turn.pack, base.row.stored
-            )
-        )
+        pack, quota = base.row.pack or new_pack(), _quota(parts, name[0])
+        delta = await blocking(base.tree.towards, earlier.tree)
+        draft = await blocking(Draft.of, base, delta, quota, pack, base.row.stored, turn)
         summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_RESTORE, source=number)
-        with parts.workspaces.ledger.claiming(name[0], quota) as claim:
-            claim(draft.growth)
+        async with parts.workspaces.ledger.claiming(turn, quota) as claim:
+            await to_the_end(blocking(claim, draft.growth))
             return await _commit(parts, draft, summary, "restored", source=number, by=who.name)
 
 
 async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snapshot:
-    (caller, run), keeper = _admit(parts, who, request.workspace), parts.workspaces
+    (caller, run), keeper = await _admit(parts, who, request.workspace), parts.workspaces
     if not (new := require_label("new_run_id", request.new_run_id)):
         raise BadRequest("new_run_id is empty.")
-    async with keeper.turns.join(caller, run):
+    async with keeper.turns.take(caller, run) as turn:
         latest = await existing(parts, caller, run)
         number = request.snapshot if request.HasField("snapshot") else latest.row.head
         source = await snapshot_of(parts, latest, number)
-        inherited = f"{latest.row.inherited} {latest.row.pack}".strip()
+        own = latest.row.pack if latest.row.stored else ""
+        inherited = f"{latest.row.inherited} {own}".strip()
         base = replace(source, row=replace(source.row, run=new, inherited=inherited))
         quota = _quota(parts, caller)
-        draft = await asyncio.to_thread(Draft.of, base, {}, quota, Packs.new_number(), 0)
+        draft = await blocking(Draft.of, base, {}, quota, new_pack(), 0, turn)
 
         def work(tx: Transaction) -> pb.Snapshot:
+            turn.require(tx)
             require_unmoved(tx, latest)
-            if get_run(tx, caller, new) or keeper.turns.taken(caller, new):
+            if get_run(tx, caller, new) or keeper.turns.taken(tx, caller, new):
                 raise Conflict(f"The run {new!r} has already started. Use a new run id.")
             parent = stored.existing_run(tx, caller, run)
             parent.origin = parent.origin or run
@@ -88,20 +90,26 @@ async def fork(parts: Parts, who: Principal, request: pb.ForkRequest) -> pb.Snap
             summary = pb.Snapshot(cause=pb.SNAPSHOT_CAUSE_FORK, source=number, source_run_id=run)
             return _record(parts, tx, child, draft, summary, "forked", source=number, parent=run)
 
-        with keeper.ledger.claiming(caller, quota) as claim:
-            claim(draft.state.row.recorded)  # It shares the content, and copies the deltas.
-            return await to_the_end(parts.store.write(work))
+        async with keeper.ledger.claiming(turn, quota) as claim:
+            # It shares the content, and copies the deltas.
+            await to_the_end(blocking(claim, draft.state.row.recorded))
+            return await to_the_end(parts.store.write(work, [caller_lock(caller)]))
 
 
-def _admit(parts: Parts, who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:
+async def _admit(parts: Parts, who: Principal, name: pb.WorkspaceName) -> tuple[str, str]:
     """A caller's changes count against its rate, and end when an operator stops it or the run."""
     caller, run = owner(who, name)
     if who.role is Role.CALLER:
-        parts.rates.count(("caller", caller), parts.policy.caller(caller).rate, "This caller's")
-        with parts.store.reading() as tx:
-            for account in stored.load(tx, caller, run).accounts:
-                if account.stopped:
-                    raise Forbidden(account.stopped)
+        store, pace = parts.store, parts.policy.caller(caller).rate
+        parts.pacing.arrive(caller, pace)
+        load = partial(parts.pacing.admit, caller, pace, lambda tx: stored.load(tx, caller, run))
+        # Only a rate that servers share is counted in the store.
+        standing = await (
+            store.write(load, [caller_lock(caller)]) if store.shared else store.read(load)
+        )
+        for account in standing.accounts:
+            if account.stopped:
+                raise Forbidden(account.stopped)
     return caller, run
 
 
@@ -132,12 +140,14 @@ async def _commit(
     caller, run = draft.base.row.caller, draft.base.row.run
 
     def work(tx: Transaction) -> pb.Snapshot:
+        if draft.turn:  # First, or another server's snapshot would be taken for an expiry.
+            draft.turn.require(tx)
         require_unmoved(tx, draft.base)
         state = stored.load(tx, caller, run).run
         assert state is not None
         return _record(parts, tx, state, draft, summary, action, **details)
 
-    made = await to_the_end(parts.store.write(work))
+    made = await to_the_end(parts.store.write(work, [caller_lock(caller)]))
     if profile := _quota(parts, caller).profile:
         files.preload(parts, profile, caller, run)
     return made
@@ -152,7 +162,7 @@ def _record(
     action: str,
     **details: Any,
 ) -> pb.Snapshot:
-    made = parts.workspaces.history.commit(tx, draft, summary)
+    made = parts.workspaces.commit(tx, draft, summary)
     budgets.note_progress(run)
     caller = draft.state.row.caller
     if made.cause == pb.SNAPSHOT_CAUSE_UPLOAD and not made.trusted:

@@ -1,6 +1,5 @@
 """Snapshots in the store, and the latest of each busy run in memory."""
 
-import asyncio
 import secrets
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -14,7 +13,9 @@ from gatecell.store.transaction import Transaction
 from gatecell.v1.workspaces_pb2 import Snapshot
 from gatecell.workspace import deltas
 from gatecell.workspace.quotas import Quota
+from gatecell.workspace.threads import blocking
 from gatecell.workspace.tree import EMPTY, Delta, Entry, Tree
+from gatecell.workspace.turns import Turn
 
 _MOST_CACHED = 300_000
 """Paths, over all runs. Each takes about 500 bytes."""
@@ -54,10 +55,14 @@ class Draft:
     state: State
     changed: int
     delta: bytes
+    turn: Turn | None
+    """Under which it was made, and must be committed."""
 
     @classmethod
-    def of(cls, base: State, delta: Delta, quota: Quota, pack: int, stored: int) -> "Draft":
-        """`delta` is complete, and `stored` is the length of the run's pack with its content."""
+    def of(
+        cls, base: State, delta: Delta, quota: Quota, pack: int, stored: int, turn: Turn | None
+    ) -> "Draft":
+        """`delta` is complete, and `stored` is what the run stores with its content."""
         tree, encoded = base.tree.after(delta), deltas.encode(delta)
         recorded = base.row.recorded + len(encoded)
         quota.require_fit(tree)
@@ -65,7 +70,7 @@ class Draft:
         row = replace(base.row, pack=pack, stored=stored, recorded=recorded, dropped=None)
         row = replace(row, head=row.head + 1, version=secrets.token_hex(8))
         blobs = base.blobs | {entry.digest: entry for entry in delta.values() if entry}
-        return cls(base, State(row, tree, blobs), len(delta), encoded)
+        return cls(base, State(row, tree, blobs), len(delta), encoded, turn)
 
     @property
     def growth(self) -> int:
@@ -85,12 +90,16 @@ class History:
         return state or self._keep(State.replayed(row, snapshots.deltas(tx, row, row.head)))
 
     async def load(self, caller: str, run: str) -> State:
-        with self._store.reading() as tx:
+        """Any server may have moved the run, so its row says whether what is in memory holds."""
+
+        def read(tx: Transaction) -> State | tuple[WorkspaceRow, list[bytes]]:
             row = snapshots.get(tx, caller, run)
-            if state := self._recall(row):
-                return state
-            stored = snapshots.deltas(tx, row, row.head)
-        return self._keep(await asyncio.to_thread(State.replayed, row, stored))
+            return self._recall(row) or (row, snapshots.deltas(tx, row, row.head))
+
+        found = await self._store.read(read)
+        if isinstance(found, State):
+            return found
+        return self._keep(await blocking(State.replayed, *found))
 
     def cached(self, caller: str, run: str) -> State | None:
         """Most likely the latest, for work that only saves time."""
@@ -99,13 +108,15 @@ class History:
     async def at(self, latest: State, number: int) -> State:
         if number == latest.row.head:
             return latest
-        with self._store.reading() as tx:
+
+        def read(tx: Transaction) -> list[bytes]:
             require_unmoved(tx, latest, or_later=True)
-            stored = snapshots.deltas(tx, latest.row, number)
-        return await asyncio.to_thread(State.replayed, replace(latest.row, head=number), stored)
+            return snapshots.deltas(tx, latest.row, number)
+
+        stored = await self._store.read(read)
+        return await blocking(State.replayed, replace(latest.row, head=number), stored)
 
     def commit(self, tx: Transaction, draft: Draft, summary: Snapshot) -> Snapshot:
-        """Completes `summary`, which says what made the snapshot."""
         row, tree = draft.state.row, draft.state.tree
         summary.number, summary.created, summary.changed = row.head, tx.now, draft.changed
         summary.files, summary.size = len(tree.entries), tree.size

@@ -6,25 +6,34 @@ from collections import deque
 from gatecell.errors import BadRequest
 from gatecell.units import MIB
 from gatecell.workspace import deltas
+from gatecell.workspace.blobs import BlobStore
 from gatecell.workspace.history import Draft, State
 from gatecell.workspace.ledger import Claim
-from gatecell.workspace.packs import Packs
 from gatecell.workspace.paths import require_path, require_target
 from gatecell.workspace.quotas import Quota
 from gatecell.workspace.tree import LINK, Delta, Entry, shown
+from gatecell.workspace.turns import Turn
 
 
 class Intake:
     """Blocks. Entries come ahead of their content, so a quota stops a file before it is read."""
 
-    def __init__(self, packs: Packs, pack: int, base: State, quota: Quota, claim: Claim) -> None:
+    def __init__(
+        self,
+        packs: BlobStore,
+        pack: int,
+        base: State,
+        quota: Quota,
+        claim: Claim,
+        turn: Turn | None = None,
+    ) -> None:
         self.received: Delta = {}
-        self._base, self._quota, self._pack = base, quota, pack
+        self._base, self._quota, self._pack, self._turn = base, quota, pack, turn
         self._appender = packs.appending(pack, base.row.stored)
         self._claim, self._claimed, self._drafted = claim, 0, False
         self._blobs: dict[bytes, Entry] = {}
         self._awaited: deque[tuple[bytes, Entry]] = deque()
-        self._hash, self._start = hashlib.sha256(), base.row.stored
+        self._hash, self._start = hashlib.sha256(), self._appender.length
         self._paths = self._names = self._size = self._footprint = 0
 
     def add(self, path: bytes, entry: Entry | None) -> None:
@@ -59,7 +68,8 @@ class Intake:
             piece, rest = rest[:missing], rest[missing:]
             self._hash.update(piece)
             self._appender.write(piece)
-            if (added := self._appender.length - self._base.row.stored) > self._claimed + MIB:
+            # A claim may cost a commit, so a large change claims less and less often.
+            if (added := self._appender.added) > self._claimed + max(MIB, self._claimed // 8):
                 self._claim(added)
                 self._claimed = added
             if len(piece) < missing:
@@ -74,9 +84,10 @@ class Intake:
 
     def draft(self, delta: Delta) -> Draft:
         """Makes the content durable. `delta` is complete, and made from what was `received`."""
-        draft = Draft.of(self._base, delta, self._quota, self._pack, self._appender.length)
+        pack = self._base.row.pack or self._pack
+        draft = Draft.of(self._base, delta, self._quota, pack, self._stored, self._turn)
         self._claim(draft.growth)
-        self._appender.sync()
+        self._appender.sync(self._blobs.values())
         self._drafted = True
         return draft
 
@@ -85,6 +96,10 @@ class Intake:
         self._appender.abandon()
         if not self._drafted:
             self._claim(0)
+
+    @property
+    def _stored(self) -> int:
+        return self._base.row.stored + self._appender.added
 
     def _store(self, path: bytes, entry: Entry) -> None:
         digest = self._hash.digest()
@@ -97,4 +112,4 @@ class Intake:
         stored = Entry(entry.mode, entry.mtime, entry.size, digest, entry.target, *place)
         self.received[path] = self._blobs[digest] = stored
         self._hash, self._start = hashlib.sha256(), self._appender.length
-        self._quota.require_history(self._start, 0)
+        self._quota.require_history(self._stored, 0)

@@ -1,62 +1,79 @@
 """Content on disk. Each run appends to one pack, so one sync makes any number of files durable.
 
 Only the run whose turn it is writes to its pack, and only past the length that the store has on
-record. What a snapshot names is never written again. Everything here blocks.
+record.
 """
 
-import errno
 import os
-import secrets
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import structlog
 
-from gatecell.errors import GatecellError, Unavailable
-from gatecell.units import KIB, MIB
+from gatecell.config.base import Mistake
+from gatecell.store import objects, snapshots
+from gatecell.store.database import Store
+from gatecell.store.snapshots import WorkspaceRow
+from gatecell.store.transaction import Transaction
+from gatecell.workspace.appender import Appender
+from gatecell.workspace.blobs import CHUNK, BlobStore, Gone, file_name, new_pack
+from gatecell.workspace.threads import blocking
 from gatecell.workspace.tree import Entry
+from gatecell.workspace.turns import Turns
 
 _log = structlog.get_logger()
 FOLDER = "workspaces"
 """In the state folder."""
-CHUNK = 512 * KIB
-_LEFT_FREE = 256 * MIB
-"""The database shares the disk. This is well above the level at which all calls are turned away."""
 
 
-class Packs:
+class Packs(BlobStore):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    @staticmethod
-    def new_number() -> int:
-        return secrets.randbits(62) + 1
+    async def check(self, store: Store) -> None:
+        if await store.read(objects.any_named):
+            problem = "this store's workspaces are in a bucket: name it under `blobs`"
+            raise Mistake(problem, "store")
 
-    def appending(self, pack: int, length: int) -> "Appender":
-        return Appender(self._path(pack), length)
+    async def reserve(self, store: Store, row: WorkspaceRow) -> int:
+        return row.pack or new_pack()
 
-    def read(self, entry: Entry) -> Iterator[bytes]:
-        """A file's content, in chunks."""
-        with closing(self.reader()) as reader:
-            yield from reader.read(entry)
+    def appending(self, pack: int, stored: int) -> Appender:
+        return _Appender(Path(self._path(pack)), stored)
 
-    def reader(self) -> "Reader":
-        """For many files. It must be closed."""
-        return Reader(self._path)
+    def keep(self, tx: Transaction, row: WorkspaceRow, pack: int) -> None:
+        """The workspace's row names its pack already."""
+
+    def reader(self, plan: Iterable[Entry] = ()) -> "_Reader":
+        return _Reader(self._path)
+
+    def warm(self, entries: Iterable[Entry]) -> None:
+        """A read costs too little for that to pay."""
+
+    async def collect(self, store: Store, turns: Turns) -> None:
+        # Listed first: a pack that exists, and is then neither named nor in use, never will be.
+        present = await blocking(self.present)
+        used = await store.read(lambda tx: snapshots.packs_in_use(tx) | turns.packs_in_use())
+        await blocking(self.remove, present - used)
 
     def present(self) -> set[int]:
         return {int(path.stem, 16) for path in self._folder.glob("[0-9a-f]" * 16 + ".pack")}
 
-    def remove(self, packs: set[int]) -> None:
+    def remove(self, packs: Collection[int]) -> None:
         for pack in packs:
             Path(self._path(pack)).unlink(missing_ok=True)
 
+    def adopt(self, pack: int, file: Path) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        file.chmod(0o600)
+        sync_paths(Path(shutil.move(file, self._path(pack))), self._folder, self._folder.parent)
+
     def _path(self, pack: int) -> str:
-        return f"{self._folder}/{pack:016x}.pack"
+        return f"{self._folder}/{file_name(pack)}"
 
 
-class Reader:
+class _Reader:
     """Files that were stored together are mostly read together, so one read serves many.
 
     What it reads ahead may not be committed yet, so it serves snapshots that are older than itself.
@@ -94,78 +111,30 @@ class Reader:
                 raise OSError("the pack is shorter than its record says")
         except OSError as error:
             _log.error("a pack cannot be read", pack=self._path_of(pack), cause=str(error))
-            raise GatecellError("The content of a file is gone from the server's disk.") from None
+            raise Gone("The content of a file is gone from the server's disk.") from None
 
 
-class Appender:
-    """Touches the disk only once there is something to write."""
+class _Appender(Appender):
+    def __init__(self, path: Path, length: int) -> None:
+        super().__init__(length)
+        self._path, self._is_new = path, not length
 
-    def __init__(self, path: str, length: int) -> None:
-        self.length = self._flushed = self._start = length
-        self._path = Path(path)
-        self._fd: int | None = None
-        self._buffer = bytearray()
+    def _open(self) -> int:
+        # A run that came from a bucket has content, and no pack of its own yet.
+        self._is_new = self._is_new or not self._path.exists()
+        self._path.parent.mkdir(mode=0o700, exist_ok=True)
+        return os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
 
-    def write(self, data: bytes | memoryview) -> None:
-        self._buffer += data
-        self.length += len(data)
-        if len(self._buffer) >= MIB:
-            self._flush()
+    def _persist(self, files: Iterable[Entry]) -> None:
+        os.fsync(self._whole())
+        if self._is_new:
+            sync_paths(self._path.parent, self._path.parent.parent)
 
-    def rewind(self, length: int) -> None:
-        """Takes back what was written past `length`."""
-        self.length, self._flushed = length, min(self._flushed, length)
-        del self._buffer[length - self._flushed :]
 
-    def sync(self) -> None:
-        if self.length == self._start:
-            self.abandon()
-            return
-        fd = self._flush()
-        with _translated():
-            os.ftruncate(fd, self.length)
+def sync_paths(*paths: Path) -> None:
+    for path in paths:
+        fd = os.open(path, os.O_RDONLY)
+        try:
             os.fsync(fd)
-            if not self._start:
-                for folder in (self._path.parent, self._path.parent.parent):
-                    _sync_folder(folder)
-        self._fd = None
-        os.close(fd)
-
-    def abandon(self) -> None:
-        """Gives the space back, unless `sync` has succeeded."""
-        fd, self._fd = self._fd, None
-        if fd is not None:
-            with suppress(OSError):
-                os.ftruncate(fd, self._start)
+        finally:
             os.close(fd)
-
-    def _flush(self) -> int:
-        with _translated():
-            if self._fd is None:
-                self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                self._fd = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
-            disk = os.fstatvfs(self._fd)
-            if disk.f_bavail * disk.f_frsize - len(self._buffer) < _LEFT_FREE:
-                raise OSError(errno.ENOSPC, "its disk is nearly full")
-            while self._buffer:
-                written = os.pwrite(self._fd, self._buffer, self._flushed)
-                self._flushed += written
-                del self._buffer[:written]
-        return self._fd
-
-
-def _sync_folder(folder: Path) -> None:
-    fd = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(fd)
-    finally:
-        os.close(fd)
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        _log.error("files were not stored", cause=str(error))
-        raise Unavailable(f"The server could not store the files: {error.strerror}.", 5.0) from None

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from gatecell.units import MIB
-from gatecell.workspace.packs import CHUNK, Packs
+from gatecell.workspace.blobs import CHUNK, BlobStore
 from gatecell.workspace.tree import Entry, Tree, within
 
 _LARGEST_TEXT = 4 * MIB
@@ -20,12 +20,17 @@ _CONTEXT = 3
 _BINARY_LINE = 52
 _LENGTHS = (string.ascii_uppercase + string.ascii_lowercase).encode()
 _NEEDS_QUOTES = re.compile(rb'[^ -~]|["\\]')
+_AHEAD = 256
 _NO_BLOB = b"0" * 40
 
 
-def patch(packs: Packs, base: Tree, tree: Tree, roots: Sequence[bytes]) -> Iterator[bytes]:
+def patch(packs: BlobStore, base: Tree, tree: Tree, roots: Sequence[bytes]) -> Iterator[bytes]:
     pending = bytearray()
-    for path in within(base.towards(tree), roots):
+    paths = within(base.towards(tree), roots)
+    for position, path in enumerate(paths):
+        if position % _AHEAD == 0:
+            ahead = paths[position : position + _AHEAD]
+            packs.warm(e for side in (base, tree) for p in ahead if (e := side.entries.get(p)))
         if b".git" in path.lower().split(b"/"):
             continue
         old, new = (_patchable(side.entries.get(path)) for side in (base, tree))
@@ -45,7 +50,9 @@ def _patchable(entry: Entry | None) -> Entry | None:
     return None if entry is None or entry.is_folder else entry
 
 
-def _of_path(packs: Packs, path: bytes, old: Entry | None, new: Entry | None) -> Iterator[bytes]:
+def _of_path(
+    packs: BlobStore, path: bytes, old: Entry | None, new: Entry | None
+) -> Iterator[bytes]:
     same_content = (old and old.substance[1]) == (new and new.substance[1])
     if same_content and _mode(old) == _mode(new):
         return
@@ -83,11 +90,11 @@ def _quoted(name: bytes) -> bytes:
     return name if escaped == name else b'"%b"' % escaped
 
 
-def _content(packs: Packs, entry: Entry) -> Iterable[bytes]:
+def _content(packs: BlobStore, entry: Entry) -> Iterable[bytes]:
     return [entry.target] if entry.is_link else packs.read(entry)
 
 
-def _blob_id(packs: Packs, entry: Entry | None) -> bytes:
+def _blob_id(packs: BlobStore, entry: Entry | None) -> bytes:
     if entry is None:
         return _NO_BLOB
     size = len(entry.target) if entry.is_link else entry.size
@@ -97,7 +104,7 @@ def _blob_id(packs: Packs, entry: Entry | None) -> bytes:
     return blob.hexdigest().encode()
 
 
-def _lines(packs: Packs, entry: Entry | None) -> list[bytes] | None:
+def _lines(packs: BlobStore, entry: Entry | None) -> list[bytes] | None:
     """None for content that goes as binary."""
     if entry and entry.size > _LARGEST_TEXT:
         return None

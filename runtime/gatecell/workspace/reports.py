@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from gatecell.guest import artifacts, records, wire
 from gatecell.units import MIB, format_size
 from gatecell.v1.files_pb2 import FileReport
+from gatecell.workspace.blobs import BlobStore
 from gatecell.workspace.messages import as_change
-from gatecell.workspace.packs import Packs
 from gatecell.workspace.paths import require_path
 from gatecell.workspace.tree import Delta, Tree
 
@@ -29,7 +29,7 @@ _MEDIA_TYPES = mimetypes.types_map | {
 
 
 def of_changes(
-    packs: Packs, base: Tree, delta: Delta, skipped: Mapping[bytes, str], room: int
+    packs: BlobStore, base: Tree, delta: Delta, skipped: Mapping[bytes, str], room: int
 ) -> FileReport:
     """Blocks. The report takes content only while it stays within `room` bytes."""
     old = base.entries.get
@@ -49,6 +49,7 @@ def of_changes(
     }
     for path in artifacts.choose(made):
         report.artifacts.add(path=path, media_type=_media_type(path), size=made[path].size)
+    packs.warm(made[artifact.path] for artifact in report.artifacts)
     for artifact in report.artifacts:
         if artifact.size <= min(_LARGEST_INLINE, room - report.ByteSize() - _FRAMING):
             artifact.content = b"".join(packs.read(made[artifact.path]))
