@@ -1,0 +1,1 @@
+from tests.workspace.places import place  # noqa: F401
