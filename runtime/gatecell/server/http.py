@@ -1,10 +1,11 @@
-"""The HTTP front door: the console, and where services check call tokens."""
+"""The HTTP front door: the console, probes and metrics, and where services check call tokens."""
 
 import asyncio
 import contextlib
 import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
+from importlib import import_module
 from urllib.parse import parse_qs
 
 import uvicorn
@@ -12,11 +13,15 @@ from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gatecell.addresses import Address
+from gatecell.calls import tokens
 from gatecell.calls.service import Service
 from gatecell.config.base import Mistake
 from gatecell.credentials.tokens import JWKS_MAX_AGE
+from gatecell.server import probes
+from gatecell.store.database import StoreError
 from gatecell.units import KIB
 
 _DEFAULT = Address("127.0.0.1", 7412)
@@ -78,7 +83,7 @@ def _listen(address: Address) -> socket.socket:
 
 
 def _application(service: Service) -> Starlette:
-    issuer = service.parts.issuer
+    store = service.parts.store
 
     async def introspect(request: Request) -> JSONResponse:
         """Needs no key: whoever has a token can read its claims without asking."""
@@ -87,19 +92,41 @@ def _application(service: Service) -> Starlette:
             form += chunk
             if len(form) > _LARGEST_FORM:
                 return JSONResponse({"error": "invalid_request"}, 413)
-        tokens = parse_qs(form.decode(errors="replace")).get("token", [])
-        if len(tokens) != 1:
+        given = parse_qs(form.decode(errors="replace")).get("token", [])
+        if len(given) != 1:
             return JSONResponse({"error": "invalid_request"}, 400)
-        answer = await issuer.introspect(tokens[0], service.conductor.tool_is_running)
+        answer = await tokens.introspect(store, given[0], service.conductor.tool_is_running)
         return JSONResponse(answer, headers={"Cache-Control": "no-store"})
 
     async def keys(_: Request) -> JSONResponse:
-        return JSONResponse(issuer.jwks(), headers={"Cache-Control": f"max-age={_KEYS_CACHED}"})
+        headers = {"Cache-Control": f"max-age={_KEYS_CACHED}"}
+        return JSONResponse(await tokens.key_set(store), headers=headers)
 
-    return Starlette(
+    app = Starlette(
         routes=[
+            *probes.routes(service),
             Route("/v1/introspect", introspect, methods=["POST"]),
             Route("/.well-known/jwks.json", keys),
         ],
-        exception_handlers={ClientDisconnect: lambda *_: Response(status_code=400)},
+        exception_handlers={
+            ClientDisconnect: lambda *_: Response(status_code=400),
+            StoreError: lambda *_: JSONResponse({"error": "temporarily_unavailable"}, 503),
+        },
     )
+    app.router.default = _Console(service)
+    return app
+
+
+class _Console:
+    """Loaded at the first visit, so that a server that nobody looks at does not pay for it."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._app is None:
+            module = await asyncio.to_thread(import_module, "gatecell.console.app")
+            self._app = module.application(self._service)
+        assert self._app is not None
+        await self._app(scope, receive, send)

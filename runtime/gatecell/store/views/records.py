@@ -1,0 +1,130 @@
+"""Searches the audit log from its end, a stretch at a time."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    Text,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal_column,
+    or_,
+    select,
+)
+
+from gatecell.store.audit.reading import Record
+from gatecell.store.tables import audit
+from gatecell.store.transaction import Transaction
+
+CLOCK_SLACK = 10.0
+"""Ids grow with time, but for commits that overtake each other and a clock that is corrected."""
+_ORDINARY = {"outcome": ("ok", "allowed"), "kind": ("decision", "result")}
+"""The index of these columns leaves out what every call writes."""
+_INDEXED = ("run", "outcome", "kind", "tool", "caller")
+_HEADER = ("id", "time", "kind", "outcome", "caller", "run", "call", "tool", "subject")
+_START = func.substr(audit.c.payload, 1, bindparam("longest")).label("payload")
+_BETWEEN = (audit.c.id >= bindparam("floor"), audit.c.id < bindparam("before"))
+_ONE = select(audit).where(audit.c.id == bindparam("id"))
+_TIME = select(audit.c.time).where(audit.c.id >= bindparam("id")).order_by(audit.c.id).limit(1)
+_LAST = select(func.max(audit.c.id))
+
+
+def _bisection() -> Select[Any]:
+    first = select(func.min(audit.c.id)).scalar_subquery()
+    ends = cast(first, BigInteger), cast(_LAST.scalar_subquery() + 1, BigInteger)
+    span = select(ends[0].label("low"), ends[1].label("high")).cte(recursive=True)
+    middle = (span.c.low + span.c.high) // 2
+    at_middle = select(audit.c.time).where(audit.c.id >= middle).order_by(audit.c.id).limit(1)
+    early = at_middle.correlate(span).scalar_subquery() < bindparam("moment")
+    halved = select(
+        case((early, middle + 1), else_=span.c.low), case((early, span.c.high), else_=middle)
+    )
+    return select(func.max(span.union_all(halved.where(span.c.low < span.c.high)).c.low))
+
+
+_FIRST_AT = _bisection()
+
+
+def first_at(tx: Transaction, moment: float) -> int:
+    """The id at which the log reaches `moment`."""
+    return tx.one(_FIRST_AT, moment=moment)[0] or 0
+
+
+def end(tx: Transaction) -> int:
+    """The id after the last."""
+    return (tx.one(_LAST)[0] or 0) + 1
+
+
+def time_at(tx: Transaction, record: int) -> float | None:
+    found = tx.one(_TIME, id=record)
+    return found[0] if found else None
+
+
+def get(tx: Transaction, record: int) -> Record | None:
+    found = tx.one(_ONE, id=record)
+    return dict(zip(audit.c.keys(), found, strict=True)) if found else None
+
+
+def stretch(
+    tx: Transaction, wanted: Mapping[str, Any], floor: int, before: int, size: int, most: int
+) -> tuple[list[Record], int | None]:
+    """The newest matches among `size` candidates below `before`, and the `before` to go on with.
+
+    `wanted` holds fields of a `Filter`; `text` and `quoted`, of which a record must contain one;
+    and `longest`, the length to which payloads are cut.
+    """
+    values = {**wanted, "floor": floor, "before": before, "size": size, "most": most}
+    usable = [n for n in _INDEXED if n in wanted and wanted[n] not in _ORDINARY.get(n, ())]
+    edges = {index: tx.one(_edge(index), **values) for index in usable or [""]}
+    # The index whose candidates reach furthest back rules out the most.
+    index = min(edges, key=lambda name: edges[name][0] if edges[name] else 0)
+    rows = tx.all(_matches(index, frozenset(wanted)), **values)
+    found = [dict(zip((*_HEADER, "payload"), row, strict=True)) for row in rows]
+    if len(found) == most:
+        return found, found[-1]["id"]
+    return found, edges[index][0] if edges[index] else None
+
+
+@lru_cache
+def _candidates(index: str) -> Select[Any]:
+    ids = select(audit.c.id).where(*_BETWEEN).order_by(audit.c.id.desc())
+    if not index:
+        return ids
+    # A database uses an index of some rows only if the statement spells out its condition.
+    unusual = (audit.c[index] != literal_column(f"'{word}'") for word in _ORDINARY.get(index, ()))
+    return ids.where(audit.c[index] == bindparam(index), *unusual)
+
+
+@lru_cache
+def _edge(index: str) -> Select[Any]:
+    return _candidates(index).limit(1).offset(bindparam("size") - 1)
+
+
+@lru_cache
+def _matches(index: str, given: frozenset[str]) -> Select[Any]:
+    conditions: list[ColumnElement[bool]] = [
+        audit.c[name] == bindparam(name) for name in _HEADER if name in given - {index}
+    ]
+    if "since" in given:
+        conditions.append(audit.c.time >= bindparam("since"))
+    if "until" in given:
+        conditions.append(audit.c.time < bindparam("until"))
+    if spellings := given & {"text", "quoted"}:
+        whole: ColumnElement[str] = func.coalesce(audit.c.payload, "")
+        for name in _HEADER[2:-1]:
+            whole = func.coalesce(audit.c[name], "") + "\n" + whole
+        found = (whole.icontains(bindparam(name, type_=Text), escape="/") for name in spellings)
+        conditions.append(or_(*found))
+    among = _candidates(index).limit(bindparam("size")).correlate(None)
+    return (
+        select(*(audit.c[name] for name in _HEADER), _START)
+        .where(audit.c.id.in_(among), *conditions)
+        .order_by(audit.c.id.desc())
+        .limit(bindparam("most"))
+    )
