@@ -3,10 +3,11 @@
 BIN := .venv/bin
 BUILD = $(BIN)/gatecell images build $(IMAGES)
 
-demo soak wheel: IMAGES := gatecell/python
+demo soak wheel beside: IMAGES := gatecell/python
 bench: IMAGES := gatecell/data
 
-.PHONY: help demo test soak bench lint wheel stubs images engine clients venv constraints
+.PHONY: help demo test test-cluster test-deploy soak bench lint wheel beside server-image stubs
+.PHONY: images engine clients services venv constraints
 .NOTPARALLEL:
 
 help:
@@ -15,13 +16,20 @@ help:
 demo: stubs images ## Start a server and show four calls
 	@$(BIN)/python examples/demo.py
 
-test: stubs images clients ## Run the tests; ARGS goes to pytest
+test: stubs images clients services ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
+
+test-cluster: stubs images services ## Test cells and manifests on a real Kubernetes node, as root
+	scripts/test-cluster $(ARGS)
+
+test-deploy: stubs images ## Run the server's image under systemd and Compose
+	scripts/cluster.d/conda $(CURDIR)/.tools/compose docker-compose
+	$(BIN)/pytest tests/deploy/host $(ARGS)
 
 soak: stubs images ## Kill the server 100 times and make 5,000 calls; ARGS goes to pytest
 	$(BIN)/pytest tests/faults -s --kills=100 --calls=5000 --minutes=30 $(ARGS)
 
-bench: stubs images ## Measure against peers; ARGS goes to python -m benchmarks
+bench: stubs images services ## Measure against peers; ARGS goes to python -m benchmarks
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 lint: venv ## Check style, types, imports, protos and stubs
@@ -35,6 +43,12 @@ lint: venv ## Check style, types, imports, protos and stubs
 wheel: stubs images ## Build the wheel and try it on the oldest protobuf
 	@scripts/wheel
 
+beside: stubs images ## Install the wheel beside AutoGen and CrewAI, and call from each
+	@scripts/beside
+
+server-image: stubs ## Build the server's image; NAME is its name
+	deploy/image/build $(NAME)
+
 stubs: ## Generate the Python stubs from protos/
 	@scripts/stubs
 
@@ -46,11 +60,18 @@ images: engine ## Build the images that are missing or stale
 engine: venv ## Start a Docker engine if none answers
 	@scripts/engine
 
-# The broker is tested with these real clients, from this machine as well as from cells.
+# The broker, the console and MCP are tested with these real clients.
 clients:
-	@for pair in curl:curl git:git node:nodejs; do \
+	@for pair in curl:curl git:git node:nodejs npm:npm chromium:chromium; do \
 		command -v $${pair%:*} >/dev/null || scripts/apt-install $${pair#*:} \
 		|| { echo "The tests need $${pair%:*}. Install it and try again." >&2; exit 1; }; done
+	@scripts/node-example
+	@scripts/mcp-clients
+
+services:
+	@scripts/postgres-server
+	@scripts/s3-server
+	@scripts/promtool
 
 venv: ## Install gatecell and its development tools into .venv
 	@scripts/venv .venv "pyproject.toml constraints.txt" -c constraints.txt -e ".[dev]"

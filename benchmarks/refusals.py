@@ -49,7 +49,7 @@ def measure(options: Options) -> Iterator[Figure]:
         with gatecell.local(_CONFIG, state=state) as client, _echoing(echo) as echo_pid:
             servers = ((client.address, client.server_pid), (echo, echo_pid))
             pairs = [
-                [uvloop.run(_load(address, pid, client.api_key)) for address, pid in servers]
+                [uvloop.run(load(address, pid, client.api_key)) for address, pid in servers]
                 for _ in range(rounds)
             ]
         with closing(Store(state)) as store:
@@ -68,7 +68,7 @@ def measure(options: Options) -> Iterator[Figure]:
     yield Figure("the same, by the servers' CPU time", 100 * share, "%", at_least=100 / 3)
 
 
-async def _load(address: str, pid: int, key: str) -> Round:
+async def load(address: str, pid: int, key: str) -> Round:
     """Through the plain stub, so that the client takes as little of the machine as it can."""
     metadata, server = (("authorization", f"Bearer {key}"),), psutil.Process(pid)
     async with grpc.aio.insecure_channel(address) as channel:

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import time
 from urllib.parse import parse_qs
@@ -22,12 +21,12 @@ def running():
 
 @pytest.fixture
 def server(issuer, running):
-    async def is_running(call):
+    def is_running(call):
         return call in running
 
     def introspect(visit):
         [token] = parse_qs(visit.seen.body.decode())["token"]
-        visit.answer(json.dumps(asyncio.run(issuer.introspect(token, is_running))).encode())
+        visit.answer(json.dumps(issuer.introspect(token, is_running)).encode())
 
     with Mock() as mock:
         mock.routes["/v1/introspect"] = introspect

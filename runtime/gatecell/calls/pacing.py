@@ -3,15 +3,12 @@
 import json
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from gatecell.config.quantities import Pace
 from gatecell.errors import RateLimited, RetryLater
 from gatecell.gate.rates import Rates, too_many
 from gatecell.store import rates
-from gatecell.store.database import Store
-from gatecell.store.locks import caller_lock
 from gatecell.store.transaction import KeepingWrites, Transaction
 
 T = TypeVar("T")
@@ -26,10 +23,6 @@ class Pacing:
         """Turns away, before it costs a transaction, a call that is known to be one too many."""
         self._windows.count(("caller", caller), pace, _CALLERS)
 
-    async def count_request(self, caller: str, pace: Pace) -> None:
-        """For a request that counts like a call, and has no admission."""
-        self.arrive(caller, pace)
-
     def admit(
         self, caller: str, pace: Pace, work: Callable[[Transaction], T], tx: Transaction
     ) -> T:
@@ -42,19 +35,13 @@ class Pacing:
 
 
 class SharedPacing(Pacing):
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self) -> None:
         self._full: dict[tuple[str, Pace], float] = {}
         """Until when a caller's window has no room. No other server can make any sooner."""
 
     def arrive(self, caller: str, pace: Pace) -> None:
         if (wait := self._full.get((caller, pace), 0) - time.monotonic()) > 0:
             raise too_many(pace, _CALLERS, wait)
-
-    async def count_request(self, caller: str, pace: Pace) -> None:
-        self.arrive(caller, pace)
-        work = partial(self.admit, caller, pace, lambda _: None)
-        await self._store.write(work, [caller_lock(caller)])
 
     def admit(
         self, caller: str, pace: Pace, work: Callable[[Transaction], T], tx: Transaction

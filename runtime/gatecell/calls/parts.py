@@ -14,22 +14,6 @@ from gatecell.store.database import Store
 from gatecell.workspace.keeper import Keeper
 
 
-class _Interim:
-    def __init__(self, store):
-        self.store = store
-
-    async def introspect(self, token, runs_here):
-        from gatecell.calls import tokens
-
-        return await tokens.introspect(self.store, token, runs_here)
-
-    def jwks(self):
-        from gatecell.credentials.tokens import Issuer
-
-        with self.store.reading() as tx:
-            return Issuer.of(tx).jwks()
-
-
 @dataclass
 class Parts:
     store: Store
@@ -41,8 +25,7 @@ class Parts:
     def __post_init__(self) -> None:
         shared = self.store.postgres
         self.board = Board(shared.notices.send if shared else None)
-        self.pacing = SharedPacing(self.store) if shared else Pacing()
-        self.issuer = _Interim(self.store)
+        self.pacing = SharedPacing() if shared else Pacing()
         self.leading = asyncio.Event()
         """Set on one of the servers, for what is to be done once among them."""
         self.workspaces = Keeper(self.store, self.policy.config.store.blobs, self.board)

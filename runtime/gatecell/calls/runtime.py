@@ -1,7 +1,6 @@
 """What a caller can ask about tools and calls. Every front door comes through here."""
 
 import asyncio
-import json
 import math
 import time
 from collections import Counter
@@ -16,6 +15,7 @@ from gatecell.calls.ending import result_of
 from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
+from gatecell.calls.tool_list import tool_list
 from gatecell.errors import GatecellError, RetryLater, Unavailable
 from gatecell.outcomes import Outcome
 from gatecell.store import calls
@@ -24,7 +24,7 @@ from gatecell.store.calls import CallRow, State
 from gatecell.store.database import StoreError
 from gatecell.store.locks import OWN_CHAIN
 from gatecell.v1.calls_pb2 import CallResult
-from gatecell.v1.runtime_pb2 import ExecuteRequest, ListToolsResponse, Tool
+from gatecell.v1.runtime_pb2 import ExecuteRequest, ListToolsResponse
 
 _log = structlog.get_logger()
 _CLIENT_LEFT = "The client cancelled the call, or its deadline passed."
@@ -65,15 +65,7 @@ class Runtime:
         return result_of(await asyncio.shield(cancelling))
 
     def list_tools(self, caller: str) -> ListToolsResponse:
-        tools = [
-            Tool(
-                name=tool.name,
-                description=tool.spec.purpose,
-                parameters=json.dumps(tool.schema.published),
-                tier=tool.spec.tier.value,
-            )
-            for tool in self._parts.policy.tools_of(caller).values()
-        ]
+        tools = tool_list(self._parts.policy, caller)
         return ListToolsResponse(tools=tools, capacity=self._parts.pool.status().capacity)
 
     async def finish_errands(self) -> None:

@@ -1,5 +1,7 @@
 """The options that commands share, as in `def tail(state: State = STATE)`."""
 
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -88,5 +90,11 @@ def listen_address(listen: str | None) -> addresses.Address | None:
 def connect(address: str) -> "Client":
     """The key comes only from GATECELL_API_KEY, since other users can read a command's words."""
     from gatecell.client.blocking import Client
+    from gatecell.client.home import Home
 
+    if address == ADDRESS and not os.environ.get("GATECELL_API_KEY") and (home := Home()).was_used:
+        from gatecell.client.personal import PersonalClient
+
+        print(f"Using your personal server, in {home.folder}.", file=sys.stderr)
+        return PersonalClient(home)
     return Client(address)
