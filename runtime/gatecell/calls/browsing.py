@@ -97,5 +97,5 @@ async def _asked(
 
 async def _last_upload(parts: Parts, state: State) -> int:
     found = await parts.store.read(lambda tx: snapshots.summaries(tx, state.row, state.row.head))
-    every = map(pb.Snapshot.FromString, found)
+    every = (made for made in map(pb.Snapshot.FromString, found) if not made.merged)
     return max((made.number for made in every if made.cause == pb.SNAPSHOT_CAUSE_UPLOAD), default=0)

@@ -125,6 +125,8 @@ async def _next(messages: AsyncIterator[pb.UploadRequest]) -> pb.UploadRequest:
 
 
 def _take(intake: Intake, base: State, message: pb.UploadRequest) -> Draft | None:
+    for path in message.removed:
+        intake.add(path, None)
     for sent in message.files:
         intake.add(sent.path, as_entry(sent))
     intake.write(message.content)
