@@ -3,7 +3,7 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gatecell.client.blocking import Client
@@ -49,6 +49,11 @@ class _Tool(BaseTool):
     def func(self) -> Callable[..., object]:
         """Where LangGraph looks for what to inject."""
         return self._run
+
+    @cached_property
+    def _injected_args_keys(self) -> frozenset[str]:
+        """Keeps the graph's state out of callbacks and traces."""
+        return frozenset({_RUNTIME})
 
     def _to_args_and_kwargs(
         self, tool_input: str | dict[str, Any], tool_call_id: str | None
