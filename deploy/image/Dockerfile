@@ -22,10 +22,11 @@ RUN pip --python /opt/gatecell/bin/python install --no-index --no-deps /wheels/*
 
 FROM libraries AS package
 COPY package /package
-RUN pip --python /opt/gatecell/bin/python install --no-index --no-deps /package/*.whl
+RUN pip --python /opt/gatecell/bin/python install --no-index --no-deps --root /staged /package/*.whl
 
 FROM system
-COPY --from=package /opt/gatecell /opt/gatecell
+COPY --from=libraries /opt/gatecell /opt/gatecell
+COPY --from=package /staged /
 ENV PATH=/opt/gatecell/bin:$PATH \
     LANG=C.UTF-8 \
     GATECELL_CONFIG=/etc/gatecell/gatecell.yaml \

@@ -12,6 +12,7 @@ from tests.harness import _answers, approve, eventually
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
+IMAGE = "gatecell/server:test"
 
 
 def run(*words: object, **options: Any) -> str:

@@ -81,7 +81,7 @@ def test_a_cell_sees_neither_the_socket_nor_the_secrets(project: Project):
 
 def test_sighup_reloads_the_config(project: Project):
     project.configure({"ask": ASK, "added": ASK})
-    project.compose("kill", "--signal=HUP", "server")
+    project.compose("exec", "server", "sh", "-c", "kill -HUP 1")
     eventually(lambda: "added" in [tool.name for tool in project.agent.list_tools()])
 
 

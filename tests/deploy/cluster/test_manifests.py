@@ -1,0 +1,183 @@
+"""deploy/kubernetes, applied for real. Run under `scripts/cluster run`."""
+
+import json
+import os
+import ssl
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from tests.deploy.cluster.installation import ACCOUNT, CLUSTER, Installation, kubectl, pods
+from tests.deploy.operating import IMAGE, attempt, check_that_work_outlives, run
+from tests.harness import at_once, eventually
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def loaded() -> str:
+    """scripts/test-cluster builds the image, since no package is in reach from here."""
+    assert "GATECELL_CLUSTER" in os.environ, "run these tests with `make test-cluster`"
+    run(CLUSTER, "load", IMAGE)
+    return IMAGE
+
+
+@pytest.fixture(scope="class")
+def site(request, loaded: str, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Installation]:
+    overlay = request.cls.overlay
+    with ExitStack() as cleanup:
+        site = Installation(overlay, loaded, tmp_path_factory.mktemp(overlay), cleanup)
+        site.install()
+        yield site
+
+
+def rights(account: str, namespace: str) -> set[tuple[str, str]]:
+    review = {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SelfSubjectRulesReview",
+        "spec": {"namespace": namespace},
+    }
+    words = ["create", "--as", account, "--validate=false", "--output=json", "--filename=-"]
+    rules = json.loads(kubectl(*words, input=json.dumps(review)))["status"]["resourceRules"]
+    return {(what, verb) for rule in rules for what in rule["resources"] for verb in rule["verbs"]}
+
+
+def try_pod(site: Installation, *, memory: str = "64Mi", **spec: object) -> str:
+    """What the cluster says against a pod that the server's account would make among the cells."""
+    container = {
+        "name": "main",
+        "image": site.image,
+        "resources": {"limits": {"cpu": "1", "memory": memory}},
+        "securityContext": {
+            "runAsNonRoot": True,
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "trial", "namespace": "gatecell-cells"},
+        "spec": {"containers": [container], **spec},
+    }
+    words = ["kubectl", "create", "--as", ACCOUNT, "--dry-run=server", "--filename=-"]
+    return attempt(*words, input=json.dumps(pod)).stderr
+
+
+def names(namespace: str) -> set[str]:
+    return {pod["metadata"]["name"] for pod in pods(namespace)}
+
+
+class Either:
+    def test_a_call_through_the_service_runs_in_a_pod(self, site: Installation):
+        code = "import socket; print(socket.gethostname())"
+        result = site.agent.execute("run_python", {"code": code})
+        assert result.outcome == "ok", result
+        scheduled = kubectl("get", "events", "--output=name", namespace="gatecell-cells")
+        assert result.cell_id in scheduled
+
+    def test_metrics_need_the_token(self, site: Installation):
+        trust = ssl.create_default_context(cafile=site.folder / "ca.pem")
+        with httpx.Client(base_url=f"https://{site.host}:7412", verify=trust) as web:
+            assert web.get("/metrics").status_code == 401
+            scraped = web.get("/metrics", headers={"Authorization": f"Bearer {site.metrics_token}"})
+        assert "gatecell_engine_up 1" in scraped.text
+
+    def test_a_burst_fits_in_the_quota(self, site: Installation):
+        def call(n: int) -> str:
+            return site.agent.execute("run_shell", {"command": f"echo {n}"}).stdout
+
+        assert at_once(call, range(20), threads=20) == [f"{n}\n" for n in range(20)]
+
+    def test_a_restart_keeps_files_and_pending_approvals(self, site: Installation):
+        def restart() -> None:
+            servers, cells = names("gatecell"), names("gatecell-cells")
+            kubectl("rollout", "restart", "deployment/gatecell")
+            site.await_rollout()
+            eventually(lambda: not servers & names("gatecell"), 90)
+            eventually(lambda: not cells & names("gatecell-cells"), 60)
+
+        check_that_work_outlives(restart, site.agent, site.admin)
+        site.gatecell("audit", "verify")
+
+
+class TestSingle(Either):
+    overlay = "single"
+
+    def test_the_account_has_no_right_but_those_over_cells(self, site: Installation):
+        def granted(namespace: str) -> set[tuple[str, str]]:
+            anyone = rights("system:serviceaccount:default:default", namespace)
+            return rights(ACCOUNT, namespace) - anyone
+
+        assert granted("gatecell-cells") == {
+            *(("pods", verb) for verb in ("create", "list", "watch", "delete", "deletecollection")),
+            ("pods/exec", "get"),
+            ("pods/exec", "create"),
+            ("pods/log", "get"),
+            ("networkpolicies", "list"),
+        }
+        for namespace in ("gatecell", "gatecell-nodes", "default", "kube-system"):
+            assert not granted(namespace)
+
+    def test_the_account_can_start_only_a_restricted_pod_within_the_quota(self, site: Installation):
+        assert try_pod(site) == ""
+        assert "violates PodSecurity" in try_pod(site, hostNetwork=True)
+        assert "exceeded quota" in try_pod(site, memory="100Gi")
+
+    def test_only_a_labelled_namespace_reaches_the_service(self, site: Installation):
+        def reaches(pod: str) -> bool:
+            code = f"import socket; socket.create_connection(('{site.host}', 7411), 3)"
+            start = ["run", pod, f"--image={site.image}", "--restart=Never", "--command"]
+            kubectl(*start, "--", "python", "-c", code, namespace="agents")
+
+            def ending() -> str | None:
+                (found,) = [each for each in pods("agents") if each["metadata"]["name"] == pod]
+                return (phase := found["status"]["phase"]) in ("Succeeded", "Failed") and phase
+
+            return eventually(ending, 90) == "Succeeded"
+
+        kubectl("create", "namespace", "agents")
+        try:
+            kubectl("wait", "--for=create", "serviceaccount/default", namespace="agents")
+            assert not reaches("before")
+            kubectl("label", "namespace", "agents", "gatecell.client=true")
+            assert reaches("after")
+        finally:
+            kubectl("delete", "namespace", "agents", "--wait=false")
+
+    def test_verify_passes_with_the_server_s_own_rights(self, site: Installation):
+        site.gatecell("verify")
+
+
+class TestFleet(Either):
+    overlay = "fleet"
+
+    def test_calls_succeed_throughout_a_rollout(self, site: Installation):
+        old, outcomes = names("gatecell"), []
+        kubectl("rollout", "restart", "deployment/gatecell")
+        with ThreadPoolExecutor(1) as thread:
+            gone = thread.submit(kubectl, "wait", "--for=delete", "--timeout=300s", "pod", *old)
+            while not gone.done():
+                key = f"call-{len(outcomes)}"
+                command = {"command": f"sleep 1; echo {key}"}
+                outcomes.append(
+                    site.agent.execute("run_shell", command, idempotency_key=key).outcome
+                )
+        gone.result()
+        assert set(outcomes) == {"ok"}
+
+    def test_only_one_server_at_a_time_can_be_evicted(self, site: Installation):
+        def evict(pod: str) -> str:
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+            path = f"/api/v1/namespaces/gatecell/pods/{pod}/eviction"
+            words = ["kubectl", "create", "--raw", path, "--filename=-"]
+            return attempt(*words, input=json.dumps(eviction)).stderr
+
+        kubectl("wait", "pdb/gatecell", "--for=jsonpath={.status.disruptionsAllowed}=1")
+        first, second, _ = names("gatecell")
+        assert evict(first) == ""
+        assert "disruption budget" in evict(second)
