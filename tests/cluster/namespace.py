@@ -10,9 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from gatecell.cells.kubernetes import names
 from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.profiles import Profile
+from gatecell.errors import GatecellError
+from tests.cells.harness import PYTHON, running
 from tests.harness import eventually, gatecell
 
 FOLDER = Path(os.environ.get("GATECELL_CLUSTER", "/nonexistent"))
@@ -84,6 +88,19 @@ class Namespace:
     def pods(self, *selection: str) -> dict[str, dict]:
         found = json.loads(self.kubectl("get", "pods", "--output", "json", *selection))["items"]
         return {pod["metadata"]["name"]: pod for pod in found}
+
+    def cells(self, *selection: str) -> dict[str, dict]:
+        """The pods that can run a tool."""
+        found = self.pods(*selection).items()
+        return {name: pod for name, pod in found if "activeDeadlineSeconds" in pod["spec"]}
+
+    async def refusal(self, profile: Profile = PYTHON, **settings: object) -> str:
+        """Why a pool does not start here. It must leave nothing behind."""
+        with pytest.raises(GatecellError) as refused:
+            async with running(profile, cluster=Kubernetes(**self.section | settings)):
+                pass
+        assert self.pods() == {}
+        return str(refused.value)
 
     def has(self, cell: str) -> bool:
         return cell.partition(".")[0] in self.pods()

@@ -96,11 +96,11 @@ def _leave_with_the_server() -> None:
     """A runtime may stop reading and keep the pipe open, and the guest would write for ever."""
 
     def look(*_: object) -> None:
+        stream = select.poll()  # A new one, since this can interrupt itself.
+        stream.register(0, select.POLLHUP)
         if stream.poll(0):
             os._exit(0)
 
-    stream = select.poll()
-    stream.register(0, select.POLLHUP)
     _signal.signal(_signal.SIGIO, look)
     os.register_at_fork(after_in_child=lambda: _signal.signal(_signal.SIGIO, _signal.SIG_DFL))
     kernel.libc("fcntl", 0, 8, 1)  # F_SETOWN, to PID 1.

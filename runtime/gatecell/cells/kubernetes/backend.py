@@ -49,7 +49,7 @@ class Cluster:
         self._cells: dict[str, tuple[Exec, float]] = {}
         self._longest_call = 0.0
         self._swept = 0.0
-        self._exposures = 0
+        self._exposed = False
 
     @property
     def pods(self) -> Pods:
@@ -76,12 +76,10 @@ class Cluster:
 
     async def ping(self) -> None:
         await self._check_network()
-        now = time.monotonic()
-        for stream, began in self._cells.values():
-            if now - began > _LONGEST_WARM and now - stream.last_write > self._longest_call:
-                stream.close()
-                break  # One at a time, so that the pool is never empty.
-        if now - self._swept > _SWEEP_INTERVAL:
+        stale = (stream for stream, began in self._cells.values() if self._is_stale(stream, began))
+        if oldest := next(stale, None):
+            oldest.close()  # One at a time, so that the pool is never empty.
+        if time.monotonic() - self._swept > _SWEEP_INTERVAL:
             await self.sweep()
 
     async def prepare(self, profile: Profile, progress: Progress) -> Spec:
@@ -103,11 +101,11 @@ class Cluster:
         return spec
 
     async def start(self, spec: Spec) -> Stream:
-        began, exposures = time.monotonic(), self._exposures
+        began = time.monotonic()
         deadline = 2 * math.ceil(_LONGEST_WARM + self._longest_call)
         started = await self.pods.start(spec, pod.CELL, deadline)
         faults = list(started.greeting.faults(spec))
-        if exposures != self._exposures:
+        if self._exposed:
             faults.append("the NetworkPolicy failed while it started")
         if faults:
             with suppress(GatecellError):
@@ -137,10 +135,16 @@ class Cluster:
         try:
             await self.network.check()
         except Exposed:
-            self._exposures += 1
+            self._exposed = True
             for stream, _ in self._cells.values():
                 stream.close()
             raise
+        self._exposed = False
+
+    def _is_stale(self, stream: Exec, began: float) -> bool:
+        """Old, and silent for so long that it serves no call."""
+        now = time.monotonic()
+        return now - began > _LONGEST_WARM and now - stream.last_write > self._longest_call
 
     def _pinned(self, scout: Started) -> str | None:
         """The image by its digest, so that moving the tag changes no cell."""

@@ -12,8 +12,8 @@ _THEIRS = frozenset(
     {
         *("affinity", "nodeName", "nodeSelector", "tolerations", "topologySpreadConstraints"),
         *("preemptionPolicy", "priority", "priorityClassName", "schedulerName", "schedulingGates"),
-        *("image", "imagePullPolicy", "imagePullSecrets", "serviceAccount", "serviceAccountName"),
-        *("overhead", "ephemeral-storage"),
+        *("imagePullPolicy", "imagePullSecrets", "serviceAccount", "serviceAccountName"),
+        *("overhead", "ephemeral-storage", "resizePolicy"),
     }
 )
 _QUANTITIES = ("cpu", "memory", "sizeLimit")
@@ -49,6 +49,8 @@ def _differences(place: str, sent: Any, admitted: Any) -> Iterator[str]:
     if isinstance(sent, dict) and isinstance(admitted, dict):
         for key in sorted((sent.keys() | admitted.keys()) - _THEIRS):
             ours, theirs = sent.get(key), admitted.get(key)
+            if key == "image" and ours:  # A container's. A volume has none of ours.
+                continue
             if key in _QUANTITIES:
                 ours, theirs = quantity(ours), quantity(theirs)
             yield from _differences(f"{place}.{key}", ours, theirs)

@@ -48,28 +48,20 @@ class Pods:
         return self._labels | {pod.ROLE: role}
 
     async def start(self, spec: Spec, role: str, deadline: int | None) -> Started:
-        name, sent = "", {}
-
         def draft() -> Pod:
-            nonlocal name, sent
-            self._in_use.pop(name, None)
             labels, user = self.labels(role), pod.new_user()
-            sent = pod.manifest(spec, self._settings, labels, user, self.listener, deadline)
-            name = sent["metadata"]["name"]
-            self._in_use[name] = None
-            return sent
+            return pod.manifest(spec, self._settings, labels, user, self.listener, deadline)
 
-        admitted = None
+        sent, admitted = await self._create(draft)
+        name = sent["metadata"]["name"]
         try:
-            admitted = await self._create(draft)
             if changed := mutation.changes(sent, admitted):
                 raise CellFailed(mutation.complaint(changed))
             return await self._open(name)
         except BaseException as error:
             self._let_go(name)
-            if admitted:  # One whose creation got no answer is left to the sweep.
-                with suppress(GatecellError):
-                    await self.api.delete(name)
+            with suppress(GatecellError):
+                await self.api.delete(name)
             if isinstance(error, Refused | Broken):
                 raise CellFailed(str(error)) from None
             raise
@@ -112,17 +104,25 @@ class Pods:
         finally:
             await self._roster.close()
 
-    async def _create(self, draft: Callable[[], Pod]) -> Pod:
+    async def _create(self, draft: Callable[[], Pod]) -> tuple[Pod, Pod]:
+        """The pod as it was sent and as it was admitted."""
         deadline = time.monotonic() + _WAIT_FOR_QUOTA
         while True:
+            sent = draft()
+            if (name := sent["metadata"]["name"]) in self._in_use:
+                continue
+            self._in_use[name] = None
             try:
-                return await self.api.create(draft())
-            except Refused as refusal:
-                # The name is another cell's, or the quota is full until some pods have gone.
-                passing = refusal.status == 409 or "exceeded quota" in str(refusal)
-                if not passing or time.monotonic() > deadline:
+                return sent, await self.api.create(sent)
+            except BaseException as error:
+                self._let_go(name)  # If it was made though no answer came, a sweep finds it.
+                if not isinstance(error, Refused):
                     raise
-                await asyncio.sleep(0.02 if refusal.status == 409 else 0.5)
+                # The name is another server's, or the quota is full until some pods have gone.
+                passing = error.status == 409 or "exceeded quota" in str(error)
+                if not passing or time.monotonic() > deadline:
+                    raise CellFailed(str(error)) from None
+                await asyncio.sleep(0.02 if error.status == 409 else 0.5)
 
     async def _open(self, name: str) -> Started:
         seen: Pod | None = None

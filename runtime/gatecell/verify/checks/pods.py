@@ -28,12 +28,12 @@ LEFT_OUT = (
     # A volume cannot be mounted nosuid. `privileges.no_new_privileges` does that work.
     "privileges.setuid_files",
 )
-_GROUPS = ("files", "privileges", "network", "resources", "credentials", "neighbours")
-files, privileges, network, caps, credentials, neighbours = _groups = tuple(map(Group, _GROUPS))
+_NAMES = ("files", "privileges", "network", "resources", "credentials", "neighbours")
+files, privileges, network, caps, credentials, neighbours = GROUPS = tuple(map(Group, _NAMES))
 
 
 def adapted(checks: Sequence[Check]) -> list[Check]:
-    by_name = {check.name: check for group in (checks, *_groups) for check in group}
+    by_name = {check.name: check for group in (checks, *GROUPS) for check in group}
     order = list(dict.fromkeys(check.group for check in checks))
     kept = (check for name, check in by_name.items() if name not in LEFT_OUT)
     return sorted(kept, key=lambda check: order.index(check.group))
