@@ -115,7 +115,7 @@ MEANINGS = {
     "SqlValidator": {
         "dialect": "The database's dialect.",
         "statements": "The kinds of statement that are allowed.",
-        "max_rows": "The most rows that a query may ask for.",
+        "max_rows": "A query's LIMIT is added, or lowered to this.",
     },
     "Tls": {"cert": "A PEM certificate chain.", "key": "Its key, as unencrypted PEM."},
     "TokenRequest": {

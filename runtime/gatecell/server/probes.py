@@ -49,7 +49,7 @@ def routes(service: Service) -> list[Route]:
 
 
 def _expiry(tls: Tls | None) -> float | None:
-    """Of the certificate that was loaded. A file that will not do is reported when gRPC binds."""
+    """Of the certificate that was loaded."""
     if tls:
         with suppress(OSError, ValueError):
             cert = x509.load_pem_x509_certificate(tls.cert.read_bytes())

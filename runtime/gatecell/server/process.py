@@ -79,7 +79,10 @@ async def running(
         if listen:
             settings.require_protection(listen)
         with document.locating():
+            # Faults in these show now, before any cell has started.
             scraping.metrics_token(policy.config)
+            if settings.tls:
+                rpc.credentials(settings.tls)
             send = stack.enter_context(outlets.opened())
             service = await stack.enter_async_context(Service.running(policy, state, progress))
             stack.enter_context(service.parts.reports.sending(send))
@@ -123,5 +126,7 @@ async def _reload_when(
             _log.exception("config not reloaded")
         else:
             parts.reports.reload_failed = False
+            # Whoever sent the signal looks for the answer, whatever the level.
+            logs.configure("info", parts.policy.config.telemetry.log_format)
             _log.info("config reloaded", config=parts.policy.config.digest)
             _set_up_logs(parts.policy.config.telemetry, log_level)

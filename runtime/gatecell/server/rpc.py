@@ -83,7 +83,7 @@ def _bind(server: grpc.aio.Server, address: Address, tls: Tls | None) -> Address
         if address.port is None and _answers(address.host):
             raise RuntimeError  # gRPC would replace the other server's socket file.
         if tls and address.port is not None:
-            port = server.add_secure_port(str(address), _credentials(tls))
+            port = server.add_secure_port(str(address), credentials(tls))
         else:
             port = server.add_insecure_port(str(address))
     except RuntimeError:
@@ -103,7 +103,7 @@ def _answers(path: str) -> bool:
     return True
 
 
-def _credentials(tls: Tls) -> grpc.ServerCredentials:
+def credentials(tls: Tls) -> grpc.ServerCredentials:
     try:
         # gRPC reports a bad file only as a failure to bind; this names the cause.
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls.client_ca)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from functools import cache
 from typing import Any
 
@@ -18,7 +19,8 @@ _log = structlog.get_logger()
 
 @cache
 def lines() -> Lines:
-    return Lines()
+    # If standard error was closed at the start, its number now belongs to some other file.
+    return Lines(2 if sys.__stderr__ else os.open(os.devnull, os.O_WRONLY))
 
 
 def configure(level: LogLevel, form: LogFormat | None = None) -> None:

@@ -14,7 +14,7 @@ _LAST_WORDS = 1.0
 class Lines:
     """A line that cannot be written is dropped: that must not fail the code that reports it."""
 
-    def __init__(self, descriptor: int = 2) -> None:
+    def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._unwritten = self._turned_away = self._unread = 0
         self._queue: deque[bytes] = deque()
