@@ -69,6 +69,7 @@ class AsyncClient(BaseClient):
     clear_taint = _unary(requests.clear_taint)
     stop = _unary(requests.stop)
     resume = _unary(requests.resume)
+    status = _unary(requests.status)
     sign_in_link = _unary(requests.sign_in_link)
 
     def workspace(self, run_id: str, *, caller: str = "") -> "AsyncWorkspace":

@@ -39,7 +39,9 @@ class BaseClient:
     def _connect(self, flavour: Any) -> None:
         self._channel = channel = self._connection.open(flavour)
         self._methods = SimpleNamespace(
-            **vars(RuntimeStub(channel)), **vars(OversightStub(channel)), **vars(ConsoleStub(channel))
+            **vars(RuntimeStub(channel)),
+            **vars(OversightStub(channel)),
+            **vars(ConsoleStub(channel)),
         )
 
     def _start(self, rpc: Rpc[Any], timeout: float | None) -> Any:

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import wraps
 from threading import Event
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -72,6 +73,7 @@ class Client(BaseClient):
     clear_taint = _unary(requests.clear_taint)
     stop = _unary(requests.stop)
     resume = _unary(requests.resume)
+    status = _unary(requests.status)
     sign_in_link = _unary(requests.sign_in_link)
 
     def workspace(self, run_id: str, *, caller: str = "") -> "Workspace":
@@ -100,7 +102,7 @@ class Client(BaseClient):
         threads, started = ThreadPoolExecutor(width), deque[Future[Result]]()
         try:
             for arguments in each:
-                started.append(threads.submit(call, arguments))
+                started.append(threads.submit(copy_context().run, call, arguments))
                 if len(started) >= LOOK_AHEAD * width:
                     yield started.popleft().result()
             while started:

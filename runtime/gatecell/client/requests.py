@@ -252,6 +252,11 @@ def resume(caller: str, run_id: str = "") -> Rpc[None]:
     return Rpc("Resume", oversight_pb2.ResumeRequest(caller=caller, run_id=run_id), _nothing)
 
 
+def status() -> Rpc[oversight_pb2.GetStatusResponse]:
+    """How the server is doing."""
+    return Rpc("GetStatus", oversight_pb2.GetStatusRequest(), lambda answer: answer)
+
+
 def sign_in_link(call_id: str = "") -> Rpc[str]:
     """Signs one browser in to the console with this key's rights. Keep it away from the model."""
     request = console_pb2.CreateSignInLinkRequest(call_id=call_id)

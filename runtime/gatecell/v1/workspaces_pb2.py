@@ -25,47 +25,47 @@ _sym_db = _symbol_database.Default()
 from gatecell.v1 import files_pb2 as gatecell_dot_v1_dot_files__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cgatecell/v1/workspaces.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/files.proto\"/\n\rWorkspaceName\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\"\xdb\x01\n\x08Snapshot\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12)\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x1a.gatecell.v1.SnapshotCause\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\x04\x12\x15\n\rsource_run_id\x18\x07 \x01(\t\x12\x0f\n\x07trusted\x18\x08 \x01(\x08\x12\r\n\x05\x66iles\x18\t \x01(\x04\x12\x0c\n\x04size\x18\n \x01(\x04\x12\x0f\n\x07\x63hanged\x18\x0b \x01(\x04\"\x95\x01\n\rUploadRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x0f\n\x07trusted\x18\x02 \x01(\x08\x12%\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x0c\x12\x0c\n\x04last\x18\x05 \x01(\x08\"9\n\x0eUploadResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\"s\n\x0f\x44ownloadRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\r\n\x05paths\x18\x03 \x03(\x0c\x42\x0b\n\t_snapshot\"\\\n\x10\x44ownloadResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"t\n\x10ListFilesRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\r\n\x05paths\x18\x03 \x03(\x0c\x42\x0b\n\t_snapshot\"L\n\x11ListFilesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\"e\n\nLogRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x18\n\x0bmax_changes\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x0e\n\x0c_max_changes\"`\n\x0bLogResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\x12(\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x17.gatecell.v1.FileChange\"\x8b\x01\n\x0b\x44iffRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x11\n\x04\x62\x61se\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x15\n\x08snapshot\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\r\n\x05paths\x18\x04 \x03(\x0c\x42\x07\n\x05_baseB\x0b\n\t_snapshot\"\x1d\n\x0c\x44iffResponse\x12\r\n\x05patch\x18\x01 \x01(\x0c\"Q\n\x0eRestoreRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x10\n\x08snapshot\x18\x02 \x01(\x04\":\n\x0fRestoreResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\"t\n\x0b\x46orkRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nnew_run_id\x18\x03 \x01(\tB\x0b\n\t_snapshot\"7\n\x0c\x46orkResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot*\x98\x01\n\rSnapshotCause\x12\x1e\n\x1aSNAPSHOT_CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13SNAPSHOT_CAUSE_CALL\x10\x01\x12\x19\n\x15SNAPSHOT_CAUSE_UPLOAD\x10\x02\x12\x1a\n\x16SNAPSHOT_CAUSE_RESTORE\x10\x03\x12\x17\n\x13SNAPSHOT_CAUSE_FORK\x10\x04\x32\xe8\x03\n\nWorkspaces\x12\x43\n\x06Upload\x12\x1a.gatecell.v1.UploadRequest\x1a\x1b.gatecell.v1.UploadResponse(\x01\x12I\n\x08\x44ownload\x12\x1c.gatecell.v1.DownloadRequest\x1a\x1d.gatecell.v1.DownloadResponse0\x01\x12L\n\tListFiles\x12\x1d.gatecell.v1.ListFilesRequest\x1a\x1e.gatecell.v1.ListFilesResponse0\x01\x12:\n\x03Log\x12\x17.gatecell.v1.LogRequest\x1a\x18.gatecell.v1.LogResponse0\x01\x12=\n\x04\x44iff\x12\x18.gatecell.v1.DiffRequest\x1a\x19.gatecell.v1.DiffResponse0\x01\x12\x44\n\x07Restore\x12\x1b.gatecell.v1.RestoreRequest\x1a\x1c.gatecell.v1.RestoreResponse\x12;\n\x04\x46ork\x12\x18.gatecell.v1.ForkRequest\x1a\x19.gatecell.v1.ForkResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cgatecell/v1/workspaces.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/files.proto\"/\n\rWorkspaceName\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\"\xeb\x01\n\x08Snapshot\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12)\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x1a.gatecell.v1.SnapshotCause\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x0e\n\x06source\x18\x06 \x01(\x04\x12\x15\n\rsource_run_id\x18\x07 \x01(\t\x12\x0f\n\x07trusted\x18\x08 \x01(\x08\x12\r\n\x05\x66iles\x18\t \x01(\x04\x12\x0c\n\x04size\x18\n \x01(\x04\x12\x0f\n\x07\x63hanged\x18\x0b \x01(\x04\x12\x0e\n\x06merged\x18\x0c \x01(\x08\"\xb6\x01\n\rUploadRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x0f\n\x07trusted\x18\x02 \x01(\x08\x12%\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x0c\x12\x0c\n\x04last\x18\x05 \x01(\x08\x12\x0f\n\x07removed\x18\x06 \x03(\x0c\x12\x0e\n\x06merged\x18\x07 \x01(\x08\"9\n\x0eUploadResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\"s\n\x0f\x44ownloadRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\r\n\x05paths\x18\x03 \x03(\x0c\x42\x0b\n\t_snapshot\"\\\n\x10\x44ownloadResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"t\n\x10ListFilesRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\r\n\x05paths\x18\x03 \x03(\x0c\x42\x0b\n\t_snapshot\"L\n\x11ListFilesResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x04\x12%\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x16.gatecell.v1.FileEntry\"e\n\nLogRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x18\n\x0bmax_changes\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x0e\n\x0c_max_changes\"`\n\x0bLogResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\x12(\n\x07\x63hanges\x18\x02 \x03(\x0b\x32\x17.gatecell.v1.FileChange\"\x8b\x01\n\x0b\x44iffRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x11\n\x04\x62\x61se\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x15\n\x08snapshot\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\r\n\x05paths\x18\x04 \x03(\x0c\x42\x07\n\x05_baseB\x0b\n\t_snapshot\"\x1d\n\x0c\x44iffResponse\x12\r\n\x05patch\x18\x01 \x01(\x0c\"Q\n\x0eRestoreRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x10\n\x08snapshot\x18\x02 \x01(\x04\":\n\x0fRestoreResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot\"t\n\x0b\x46orkRequest\x12-\n\tworkspace\x18\x01 \x01(\x0b\x32\x1a.gatecell.v1.WorkspaceName\x12\x15\n\x08snapshot\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nnew_run_id\x18\x03 \x01(\tB\x0b\n\t_snapshot\"7\n\x0c\x46orkResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.gatecell.v1.Snapshot*\x98\x01\n\rSnapshotCause\x12\x1e\n\x1aSNAPSHOT_CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13SNAPSHOT_CAUSE_CALL\x10\x01\x12\x19\n\x15SNAPSHOT_CAUSE_UPLOAD\x10\x02\x12\x1a\n\x16SNAPSHOT_CAUSE_RESTORE\x10\x03\x12\x17\n\x13SNAPSHOT_CAUSE_FORK\x10\x04\x32\xe8\x03\n\nWorkspaces\x12\x43\n\x06Upload\x12\x1a.gatecell.v1.UploadRequest\x1a\x1b.gatecell.v1.UploadResponse(\x01\x12I\n\x08\x44ownload\x12\x1c.gatecell.v1.DownloadRequest\x1a\x1d.gatecell.v1.DownloadResponse0\x01\x12L\n\tListFiles\x12\x1d.gatecell.v1.ListFilesRequest\x1a\x1e.gatecell.v1.ListFilesResponse0\x01\x12:\n\x03Log\x12\x17.gatecell.v1.LogRequest\x1a\x18.gatecell.v1.LogResponse0\x01\x12=\n\x04\x44iff\x12\x18.gatecell.v1.DiffRequest\x1a\x19.gatecell.v1.DiffResponse0\x01\x12\x44\n\x07Restore\x12\x1b.gatecell.v1.RestoreRequest\x1a\x1c.gatecell.v1.RestoreResponse\x12;\n\x04\x46ork\x12\x18.gatecell.v1.ForkRequest\x1a\x19.gatecell.v1.ForkResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gatecell.v1.workspaces_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SNAPSHOTCAUSE']._serialized_start=1652
-  _globals['_SNAPSHOTCAUSE']._serialized_end=1804
+  _globals['_SNAPSHOTCAUSE']._serialized_start=1701
+  _globals['_SNAPSHOTCAUSE']._serialized_end=1853
   _globals['_WORKSPACENAME']._serialized_start=70
   _globals['_WORKSPACENAME']._serialized_end=117
   _globals['_SNAPSHOT']._serialized_start=120
-  _globals['_SNAPSHOT']._serialized_end=339
-  _globals['_UPLOADREQUEST']._serialized_start=342
-  _globals['_UPLOADREQUEST']._serialized_end=491
-  _globals['_UPLOADRESPONSE']._serialized_start=493
-  _globals['_UPLOADRESPONSE']._serialized_end=550
-  _globals['_DOWNLOADREQUEST']._serialized_start=552
-  _globals['_DOWNLOADREQUEST']._serialized_end=667
-  _globals['_DOWNLOADRESPONSE']._serialized_start=669
-  _globals['_DOWNLOADRESPONSE']._serialized_end=761
-  _globals['_LISTFILESREQUEST']._serialized_start=763
-  _globals['_LISTFILESREQUEST']._serialized_end=879
-  _globals['_LISTFILESRESPONSE']._serialized_start=881
-  _globals['_LISTFILESRESPONSE']._serialized_end=957
-  _globals['_LOGREQUEST']._serialized_start=959
-  _globals['_LOGREQUEST']._serialized_end=1060
-  _globals['_LOGRESPONSE']._serialized_start=1062
-  _globals['_LOGRESPONSE']._serialized_end=1158
-  _globals['_DIFFREQUEST']._serialized_start=1161
-  _globals['_DIFFREQUEST']._serialized_end=1300
-  _globals['_DIFFRESPONSE']._serialized_start=1302
-  _globals['_DIFFRESPONSE']._serialized_end=1331
-  _globals['_RESTOREREQUEST']._serialized_start=1333
-  _globals['_RESTOREREQUEST']._serialized_end=1414
-  _globals['_RESTORERESPONSE']._serialized_start=1416
-  _globals['_RESTORERESPONSE']._serialized_end=1474
-  _globals['_FORKREQUEST']._serialized_start=1476
-  _globals['_FORKREQUEST']._serialized_end=1592
-  _globals['_FORKRESPONSE']._serialized_start=1594
-  _globals['_FORKRESPONSE']._serialized_end=1649
-  _globals['_WORKSPACES']._serialized_start=1807
-  _globals['_WORKSPACES']._serialized_end=2295
+  _globals['_SNAPSHOT']._serialized_end=355
+  _globals['_UPLOADREQUEST']._serialized_start=358
+  _globals['_UPLOADREQUEST']._serialized_end=540
+  _globals['_UPLOADRESPONSE']._serialized_start=542
+  _globals['_UPLOADRESPONSE']._serialized_end=599
+  _globals['_DOWNLOADREQUEST']._serialized_start=601
+  _globals['_DOWNLOADREQUEST']._serialized_end=716
+  _globals['_DOWNLOADRESPONSE']._serialized_start=718
+  _globals['_DOWNLOADRESPONSE']._serialized_end=810
+  _globals['_LISTFILESREQUEST']._serialized_start=812
+  _globals['_LISTFILESREQUEST']._serialized_end=928
+  _globals['_LISTFILESRESPONSE']._serialized_start=930
+  _globals['_LISTFILESRESPONSE']._serialized_end=1006
+  _globals['_LOGREQUEST']._serialized_start=1008
+  _globals['_LOGREQUEST']._serialized_end=1109
+  _globals['_LOGRESPONSE']._serialized_start=1111
+  _globals['_LOGRESPONSE']._serialized_end=1207
+  _globals['_DIFFREQUEST']._serialized_start=1210
+  _globals['_DIFFREQUEST']._serialized_end=1349
+  _globals['_DIFFRESPONSE']._serialized_start=1351
+  _globals['_DIFFRESPONSE']._serialized_end=1380
+  _globals['_RESTOREREQUEST']._serialized_start=1382
+  _globals['_RESTOREREQUEST']._serialized_end=1463
+  _globals['_RESTORERESPONSE']._serialized_start=1465
+  _globals['_RESTORERESPONSE']._serialized_end=1523
+  _globals['_FORKREQUEST']._serialized_start=1525
+  _globals['_FORKREQUEST']._serialized_end=1641
+  _globals['_FORKRESPONSE']._serialized_start=1643
+  _globals['_FORKRESPONSE']._serialized_end=1698
+  _globals['_WORKSPACES']._serialized_start=1856
+  _globals['_WORKSPACES']._serialized_end=2344
 # @@protoc_insertion_point(module_scope)

@@ -95,6 +95,7 @@ class Snapshot(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    MERGED_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Its number in the run."""
     cause: Global___SnapshotCause.ValueType
@@ -117,6 +118,8 @@ class Snapshot(_message.Message):
     """The size of its files together, in bytes."""
     changed: _builtins.int
     """How many changes lead to it from the snapshot before."""
+    merged: _builtins.bool
+    """For an upload, whether it is the run's own work, merged with the upload before."""
     def __init__(
         self,
         *,
@@ -131,10 +134,11 @@ class Snapshot(_message.Message):
         files: _builtins.int = ...,
         size: _builtins.int = ...,
         changed: _builtins.int = ...,
+        merged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "cause", b"cause", "changed", b"changed", "created", b"created", "files", b"files", "number", b"number", "size", b"size", "source", b"source", "source_run_id", b"source_run_id", "tool", b"tool", "trusted", b"trusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "cause", b"cause", "changed", b"changed", "created", b"created", "files", b"files", "merged", b"merged", "number", b"number", "size", b"size", "source", b"source", "source_run_id", b"source_run_id", "tool", b"tool", "trusted", b"trusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -153,12 +157,18 @@ class UploadRequest(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    MERGED_FIELD_NUMBER: _builtins.int
     trusted: _builtins.bool
     """Whether the caller vouches for the files; kept in the audit log. First message only."""
     content: _builtins.bytes
     """More content."""
     last: _builtins.bool
     """Must be true in the final message: an upload that ends without it is dropped as cut off."""
+    merged: _builtins.bool
+    """Whether this is the run's own work, merged with an upload, and so no base for a diff. First
+    message only.
+    """
     @_builtins.property
     def workspace(self) -> Global___WorkspaceName:
         """The workspace. Read from the first message only."""
@@ -166,6 +176,10 @@ class UploadRequest(_message.Message):
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.FileEntry]:
         """More entries. No path may come twice."""
+
+    @_builtins.property
+    def removed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Paths to remove, with all that is inside them. One that is not there is passed over."""
 
     def __init__(
         self,
@@ -175,10 +189,12 @@ class UploadRequest(_message.Message):
         files: _abc.Iterable[_files_pb2.FileEntry] | None = ...,
         content: _builtins.bytes = ...,
         last: _builtins.bool = ...,
+        removed: _abc.Iterable[_builtins.bytes] | None = ...,
+        merged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["workspace", b"workspace"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "files", b"files", "last", b"last", "trusted", b"trusted", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "files", b"files", "last", b"last", "merged", b"merged", "removed", b"removed", "trusted", b"trusted", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,6 +33,7 @@ class AsyncWorkspace:
         self._new_wire = new_wire
 
     put = _threaded(Workspace.put)
+    sync = _threaded(Workspace.sync)
     get = _threaded(Workspace.get)
     read = _threaded(Workspace.read)
     list = _threaded(Workspace.list)

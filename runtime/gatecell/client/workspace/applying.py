@@ -14,14 +14,11 @@ from gatecell.client.workspace.diffing import is_generated
 from gatecell.client.workspace.folder import Folder, Obstructed, parents
 from gatecell.client.workspace.hazards import Hazards, dropped_bits, is_in_git
 from gatecell.client.workspace.ignores import Ignores
-from gatecell.client.workspace.merging import merge
+from gatecell.client.workspace.merging import alike, is_mergeable, merge
 from gatecell.client.workspace.origins import Origins
 from gatecell.client.workspace.selection import IGNORED
 from gatecell.client.workspace.values import Applied, File, Progress, Skipped, Step
 from gatecell.client.workspace.wire import Content, Wire
-from gatecell.units import MIB
-
-_LARGEST_MERGE = 4 * MIB
 
 
 class _Versions(NamedTuple):
@@ -31,7 +28,7 @@ class _Versions(NamedTuple):
 
     @property
     def are_mergeable(self) -> bool:
-        return all(file.kind == "file" and file.size <= _LARGEST_MERGE for file in self if file)
+        return is_mergeable(*self)
 
 
 class Applying:
@@ -81,7 +78,7 @@ class Applying:
     def _plan(self, path: str, source: str) -> None:
         _, base = self._origins.uploaded.get(source, (0, None))
         run, made = self._run.get(source), self._origins.made.get(source, ())
-        if _alike(base, run) and not made:
+        if alike(base, run) and not made:
             return
         # What a call made and is gone again may have been brought here by an earlier apply.
         if (file := run or base or self._leftover(path, made)) is None:
@@ -90,12 +87,12 @@ class Applying:
         try:
             local = self._look(path)
         except Obstructed as reason:
-            if not _alike(base, run):
+            if not alike(base, run):
                 self._left_out.add(path)
                 self._steps[path] = Step(path, "conflict", str(reason))
             return
         applied_before = local is not None and local.content in made
-        if _alike(local, run) or (_alike(base, run) and not applied_before):
+        if alike(local, run) or (alike(base, run) and not applied_before):
             return
         versions = _Versions(base, run, local)
         if step := self._decide(path, versions, applied_before):
@@ -166,7 +163,7 @@ class Applying:
         self._versions[path] = self._versions[path]._replace(local=None)
 
     def _require_unchanged(self, path: str) -> None:
-        if not _alike(self._folder.look(path), self._versions[path].local):
+        if not alike(self._folder.look(path), self._versions[path].local):
             raise Obstructed("it changed here while the run was being applied")
 
     def _write(self, path: str, run: File, content: Content) -> None:
@@ -179,7 +176,7 @@ class Applying:
             file, content = file._replace(sha256=hashlib.sha256(text).digest()), [text]
         if step.action == "conflict":
             names = (f"{path}.conflict{number or ''}" for number in count())
-            name = next(name for name in names if _alike(self._folder.look(name) or file, file))
+            name = next(name for name in names if alike(self._folder.look(name) or file, file))
             self._steps[path] = step._replace(note=f"{step.note}; see {name}")
             file = file._replace(path=name)
         self._folder.put(file, content)
@@ -194,15 +191,6 @@ class Applying:
     def _reported(self) -> Applied:
         self._report.steps = list(self._steps.values())
         return self._report
-
-
-def _alike(one: File | None, other: File | None) -> bool:
-    """As in git, only the owner's right to run a file counts of its mode."""
-    if one is None or other is None:
-        return one is other
-    return one.content == other.content and not (
-        one.kind == "file" and (one.mode ^ other.mode) & 0o100
-    )
 
 
 def _mode(versions: _Versions) -> int:

@@ -11,8 +11,9 @@ from gatecell.client.workspace import diffing, selection
 from gatecell.client.workspace.applying import Applying
 from gatecell.client.workspace.folder import Folder, is_plain, joined
 from gatecell.client.workspace.getting import Getting
-from gatecell.client.workspace.values import Applied, File, Progress, Snapshot, Transfer
-from gatecell.client.workspace.wire import PIECE, Content, Wire, counter
+from gatecell.client.workspace.syncing import Mirror
+from gatecell.client.workspace.values import Applied, File, Progress, Snapshot, Synced, Transfer
+from gatecell.client.workspace.wire import Content, Wire, counter, pieces_of
 from gatecell.errors import BadRequest, NotFound
 
 
@@ -49,9 +50,8 @@ class Workspace:
         if isinstance(source, bytes):
             if not place:
                 raise BadRequest('Say where the bytes go, as in put(data, "data.csv").')
-            pieces = (source[at : at + PIECE] for at in range(0, len(source), PIECE))
             file = File(place, "file", 0o644, time.time_ns(), len(source))
-            return send({place: file}, lambda _: pieces)
+            return send({place: file}, lambda _: pieces_of(source))
         if os.path.isdir(source):
             with Folder(Path(source)) as folder:
                 files, skipped = selection.everything(folder, ignored=ignored, secrets=secrets)
@@ -65,6 +65,10 @@ class Workspace:
             if not place or str(to).endswith("/"):
                 place = joined(place, Path(source).name)
             return send({place: file}, lambda file: selection.content(folder, file))
+
+    def sync(self, mirror: Mirror) -> Synced:
+        """Brings in what was edited or removed in a folder, and keeps what the run has changed."""
+        return mirror.sync(self._wire)
 
     def get(
         self,

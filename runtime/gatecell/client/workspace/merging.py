@@ -1,10 +1,14 @@
-"""The three-way merge of a text, line by line."""
+"""Compares the versions of a file, and merges three of a text line by line."""
 
 from difflib import SequenceMatcher
 from io import BytesIO
 from typing import NamedTuple
 
+from gatecell.client.workspace.values import File
+from gatecell.units import MIB
+
 Lines = list[bytes]
+_LARGEST_MERGE = 4 * MIB
 
 
 class _Edit(NamedTuple):
@@ -12,6 +16,19 @@ class _Edit(NamedTuple):
     end: int
     side: int
     lines: Lines
+
+
+def alike(one: File | None, other: File | None) -> bool:
+    """As in git, only the owner's right to run a file counts of its mode."""
+    if one is None or other is None:
+        return one is other
+    return one.content == other.content and not (
+        one.kind == "file" and (one.mode ^ other.mode) & 0o100
+    )
+
+
+def is_mergeable(*versions: File | None) -> bool:
+    return all(file.kind == "file" and file.size <= _LARGEST_MERGE for file in versions if file)
 
 
 def merge(base: bytes, local: bytes, run: bytes) -> tuple[bytes, int]:

@@ -16,14 +16,14 @@ class Origins:
         replaced: set[str] = set()
         for snapshot in reversed(log):
             for kind, file in snapshot.changes:
-                if snapshot.cause == "call" and kind in ("added", "modified"):
+                if (snapshot.cause == "call" or snapshot.merged) and kind in ("added", "modified"):
                     self.made[file.path].add(file.content)
             if snapshot.number > number:
                 continue
             if snapshot.cause == "restore":
                 # The uploads that it undid say nothing of what the run has changed.
                 number = snapshot.source
-            elif snapshot.cause == "upload":
+            elif snapshot.cause == "upload" and not snapshot.merged:
                 for kind, file in snapshot.changes:
                     if kind == "removed":
                         replaced.add(file.path)

@@ -44,6 +44,8 @@ class Snapshot(NamedTuple):
     files: int
     size: int
     changed: int
+    merged: bool
+    """For an upload, whether it is the run's own work, merged with the upload before."""
     changes: list[Change]
 
 
@@ -60,6 +62,16 @@ class Transfer:
     skipped: list[Skipped] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """Local edits that a download left as they were."""
+
+
+@dataclass
+class Synced:
+    paths: int = 0
+    """How many were uploaded or removed."""
+    replaced: list[str] = field(default_factory=list)
+    """The files in which a local edit clashed with the run's changes, and took their place."""
+    snapshot_before: int = 0
+    """It still has the run's versions of those."""
 
 
 class Step(NamedTuple):

@@ -42,12 +42,21 @@ class Wire:
         if self._call:
             self._call.cancel()
 
-    def upload(self, files: Iterable[tuple[File, Content]], trusted: bool) -> Snapshot:
+    def upload(
+        self,
+        files: Iterable[tuple[File, Content]],
+        trusted: bool,
+        *,
+        removed: Sequence[str] = (),
+        merged: bool = False,
+    ) -> Snapshot:
         failures: list[Exception] = []
 
         def messages() -> Iterator[pb.UploadRequest]:
             try:
-                yield pb.UploadRequest(workspace=self._name, trusted=trusted)
+                yield pb.UploadRequest(workspace=self._name, trusted=trusted, merged=merged)
+                for start in range(0, len(removed), _PATHS_AT_ONCE):
+                    yield pb.UploadRequest(removed=_raw(removed[start : start + _PATHS_AT_ONCE]))
                 yield from _packed(files)
             except Exception as error:  # gRPC would log it, and raise one that says nothing.
                 failures.append(error)
@@ -135,6 +144,10 @@ class Wire:
             raise self._connection.translate(error) from None
         finally:
             call.cancel()
+
+
+def pieces_of(content: bytes) -> Content:
+    return (content[at : at + PIECE] for at in range(0, len(content), PIECE))
 
 
 def counter(total: int, progress: Progress | None) -> Callable[[Content], Iterator[bytes]]:

@@ -1,0 +1,86 @@
+import asyncio
+
+import pytest
+from mcp.shared.exceptions import MCPError
+
+from tests.harness import approve, eventually
+from tests.integrations.mcp.doors import call_id, outcome, over_stdio, text
+
+
+@pytest.fixture
+def waiting(server, request):
+    def ids():
+        every = server.admin.list_approvals()
+        return [asked.call_id for asked in every if asked.run_id == request.node.name]
+
+    return ids
+
+
+def let_run(server, call):
+    approve(server.admin, call)
+    assert server.agent.wait(call, 60).ok
+
+
+def ran(server, run):
+    return len(server.audit(run=run, kind="result", outcome="ok"))
+
+
+async def test_a_repeat_after_the_clients_timeout_collects_the_call(
+    server, connect, mode, waiting, request
+):
+    async with connect(mode=mode) as client:
+        for _ in range(2):
+            with pytest.raises(MCPError, match="imed out"):
+                await client.call_tool("ask", {"n": 71}, read_timeout_seconds=1.5)
+        [call] = waiting()
+        await asyncio.to_thread(let_run, server, call)
+        result = await client.call_tool("ask", {"n": 71})
+        assert (outcome(result), call_id(result), result.is_error) == ("ok", call, False)
+        assert "71" in text(result)
+        assert ran(server, request.node.name) == 1
+
+        again = asyncio.create_task(client.call_tool("ask", {"n": 71}))
+        [second] = await asyncio.to_thread(eventually, waiting)
+        server.admin.deny(second, "Once is enough.")
+        assert "Once is enough." in text(await again)
+
+
+async def test_a_call_is_collected_by_its_id_in_its_own_run_only(server, connect, request):
+    async with connect() as client, connect(run="a-strangers") as stranger:
+        asked = await client.call_tool("ask", {"n": 72})
+        assert (outcome(asked), asked.is_error) == ("needs_approval", True)
+        assert "same call again" in text(asked)
+        which = {"call_id": call_id(asked)}
+        let_run(server, call_id(asked))
+        for arguments in (which, {"call_id": "unknown"}, {"call_id": 1}, {}):
+            assert "a call of yours" in text(
+                await stranger.call_tool("gatecell_collect", arguments)
+            )
+        assert outcome(await client.call_tool("gatecell_collect", which)) == "ok"
+    assert ran(server, request.node.name) == 1
+
+
+async def test_a_result_that_came_late_is_given_once_more_to_a_repeat(
+    server, connect, waiting, request
+):
+    """For the client that gives up on a request without cancelling it."""
+    async with connect() as client:
+        first = asyncio.create_task(client.call_tool("ask", {"n": 73}))
+        [call] = await asyncio.to_thread(eventually, waiting)
+        await asyncio.sleep(1.2)
+        await asyncio.to_thread(let_run, server, call)
+        await first
+        repeat = await client.call_tool("ask", {"n": 73})
+    assert (call_id(repeat), outcome(repeat)) == (call, "ok")
+    assert "not run again" in text(repeat)
+    assert ran(server, request.node.name) == 1
+
+
+async def test_a_waiting_call_outlives_its_door(server, request):
+    words, env = ("--run", request.node.name, "--wait", "0.1s"), server.env_for(server.agent)
+    async with over_stdio(*words, env=env) as client:
+        call = call_id(await client.call_tool("ask", {"n": 74}))
+    let_run(server, call)
+    async with over_stdio(*words, env=env, mode="legacy") as client:
+        result = await client.call_tool("ask", {"n": 74})
+    assert (call_id(result), outcome(result)) == (call, "ok")
