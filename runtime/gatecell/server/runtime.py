@@ -10,6 +10,7 @@ from gatecell.calls.service import Service
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import Overloaded
 from gatecell.server.guard import Door, streaming, unary
+from gatecell.store.locks import caller_lock
 from gatecell.units import MIB
 from gatecell.v1 import runtime_pb2 as pb
 from gatecell.v1.calls_pb2 import CallResult
@@ -71,13 +72,17 @@ class RuntimeDoor(Door, RuntimeServicer):
     @unary(Role.CALLER)
     async def OpenRun(self, who: Principal, request: pb.OpenRunRequest) -> pb.OpenRunResponse:
         parts = self.service.parts
-        run = await parts.store.write(partial(runs.open_run, parts, who.name, request))
+        run = await parts.store.write(
+            partial(runs.open_run, parts, who.name, request), [caller_lock(who.name)]
+        )
         return pb.OpenRunResponse(run=run)
 
     @unary(Role.CALLER)
     async def RenewRun(self, who: Principal, request: pb.RenewRunRequest) -> pb.RenewRunResponse:
         parts = self.service.parts
-        run = await parts.store.write(partial(runs.renew_run, parts, who.name, request))
+        run = await parts.store.write(
+            partial(runs.renew_run, parts, who.name, request), [caller_lock(who.name)]
+        )
         return pb.RenewRunResponse(run=run)
 
     @unary(Role.CALLER)
@@ -85,5 +90,7 @@ class RuntimeDoor(Door, RuntimeServicer):
         self, who: Principal, request: pb.ReportCostRequest
     ) -> pb.ReportCostResponse:
         parts = self.service.parts
-        run = await parts.store.write(partial(runs.report_cost, parts, who.name, request))
+        run = await parts.store.write(
+            partial(runs.report_cost, parts, who.name, request), [caller_lock(who.name)]
+        )
         return pb.ReportCostResponse(run=run)
