@@ -75,10 +75,14 @@ def test_a_migration_keeps_keys_results_and_pending_approvals(old, shared, tmp_p
         assert_files_and_log_are_whole(server, agent)
 
 
-def test_a_backup_of_a_damaged_store_is_made_and_says_so(old, tmp_path):
+def test_a_damaged_store_is_backed_up_and_moved_and_both_say_so(old, shared, tmp_path):
     state = shutil.copytree(old.state, tmp_path / "state")
     shutil.rmtree(state / "workspaces")
     done = gatecell("store", "backup", tmp_path / "backup", "--state", state)
     assert done.returncode == 1
     assert "the run 'fork' of 'agent' are missing" in done.stderr
     assert (tmp_path / "backup/backup.json").exists()
+    (settings := tmp_path / "gatecell.yaml").write_text(json.dumps({"store": shared["store"]}))
+    done = gatecell("store", "migrate", "--state", state, "--config", settings)
+    assert (done.returncode, "approvals 1" in done.stdout) == (1, True)
+    assert "missing or damaged: 'large', 'note'" in done.stderr

@@ -10,7 +10,7 @@ from gatecell.config.base import Mistake
 from gatecell.config.blobs import Blobs
 from gatecell.errors import Unavailable
 from gatecell.store import snapshots
-from gatecell.workspace import patches
+from gatecell.workspace import bucket, patches
 from gatecell.workspace.blobs import Gone
 from gatecell.workspace.bucket import Bucket
 from gatecell.workspace.keeper import blob_store
@@ -92,6 +92,28 @@ async def test_content_lasts_as_long_as_any_fork_names_it(place):
     assert place.packs() == set()
 
 
+async def test_what_an_erasure_left_goes_with_the_next_collection(place):
+    site = place.open()
+    await site.put({b"expired": b"1"})
+    await site.collect(idle=0)
+    await site.put({b"erased": b"2"})
+    await site.store.write(lambda tx: snapshots.forget(tx, "agent", "r"))
+    await site.collect(idle=60)
+    assert place.packs() == set()
+
+
+@pytest.mark.usefixtures("no_grace")
+async def test_a_busy_run_does_not_hold_up_the_collection_of_others(place, monkeypatch):
+    monkeypatch.setattr(bucket, "_BATCH", 1)
+    site = place.open()
+    async with site.turns.take("agent", "busy") as turn:
+        await site.draft(turn, {b"a": b"1"})
+        busy = place.packs()
+        await site.put({b"a": b"2"})
+        await site.collect(idle=0)
+        assert place.packs() == busy
+
+
 @pytest.mark.parametrize("content", [b"forged", b"gen", None])
 async def test_a_changed_object_is_never_served(place, content):
     await place.open().put({b"a": b"honest"})
@@ -126,16 +148,19 @@ async def test_the_platforms_identity_is_used_when_asked_for(place, s3, monkeypa
 
 async def test_start_up_refuses_a_place_that_lacks_the_stores_content(place, tmp_path):
     site = place.open()
+    await place.open(prefix="earlier").check()
     await site.check()
     await site.put({b"a": b"1"})
     await place.open().check()
     with pytest.raises(Mistake, match="NoSuchBucket"):
         await place.open(bucket="missing").check()
-    with pytest.raises(Mistake, match="name the bucket that this store used"):
-        await place.open(prefix="other").check()
+    for prefix in ("other", "earlier"):
+        with pytest.raises(Mistake, match="name the bucket that this store used"):
+            await place.open(prefix=prefix).check()
     with pytest.raises(Mistake, match="are in a bucket"):
         await blob_store(tmp_path, None).check(site.store)
-    assert set(objects_in(place.bucket)) == {"gatecell/deployment", *place.packs()}
+    markers = set(objects_in(place.bucket)) - place.packs()
+    assert markers == {"gatecell/deployment", "earlier/deployment"}
 
 
 async def test_start_up_refuses_another_deployments_prefix(place, tmp_path):
@@ -147,6 +172,8 @@ async def test_start_up_refuses_another_deployments_prefix(place, tmp_path):
 
 
 async def test_start_up_refuses_to_leave_files_behind_in_the_folder(place):
+    await place.open().put({b"expires": b"0"})
+    await place.open().collect(idle=0)
     section, place.section = place.section, {}
     await place.open().put({b"a": b"1"})
     place.section = section

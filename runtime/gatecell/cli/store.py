@@ -71,8 +71,9 @@ def migrate(state: State = STATE, config: StoreConfig = None) -> None:
     from gatecell.calls.moving import migration
     from gatecell.cli.state import settings_in
 
-    _run("Moved", migration.migrate(state, settings_in(config)))
+    moved = _run("Moved", migration.migrate(state, settings_in(config)))
     say(f"The data in {state} is as it was, and is marked so that no server uses it by mistake.")
+    _fail_for(moved)
 
 
 def _run(verb: str, move: "Coroutine[Any, Any, Moved]") -> "Moved":

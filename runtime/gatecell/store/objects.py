@@ -3,7 +3,8 @@
 A row that no snapshot stands behind is loose, and says since when.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 from sqlalchemy import BigInteger, Double, Text, bindparam, delete, insert, null, select, update
 
@@ -21,6 +22,7 @@ _IS_NAMED = objects.c.loose.is_(None)
 _ADD, _STRIKE = insert(objects), delete(objects).where(_OF_RUN, _OF_PACK, ~_IS_NAMED)
 _KEEP = update(objects).where(_OF_RUN, _OF_PACK).values(loose=null())
 _LET_GO = update(objects).where(_OF_RUN, _IS_NAMED).values(loose=bindparam("now"))
+_DISCARD = update(objects).where(_OF_RUN).values(loose=0)
 _others = objects.alias("others")
 _MAKE_WAY = delete(objects).where(
     objects.c.caller == _CALLER,
@@ -36,12 +38,11 @@ _SHARE = insert(objects).from_select(
     select(objects.c.caller, _TO, objects.c.pack).where(_OF_RUN, _IS_NAMED),
 )
 _NAMED = select(objects.c.pack).where(_IS_NAMED)
-_ONE_NAMED = _NAMED.limit(1)
+_SAMPLE = _NAMED.order_by(objects.c.pack).limit(16)
 _LOOSE = (
     select(objects.c.caller, objects.c.run, objects.c.pack)
     .where(objects.c.loose.is_not(None), objects.c.loose < _BEFORE)
     .order_by(objects.c.loose)
-    .limit(500)
 )
 _NEEDED = select(objects.c.pack).where(_OF_PACK, _IS_NAMED | (objects.c.loose >= _BEFORE)).limit(1)
 _LEFT = (
@@ -49,7 +50,9 @@ _LEFT = (
     .where((workspaces.c.stored > 0) | (workspaces.c.inherited != ""))
     .where(
         ~select(objects.c.pack)
-        .where(objects.c.caller == workspaces.c.caller, objects.c.run == workspaces.c.run)
+        .where(
+            objects.c.caller == workspaces.c.caller, objects.c.run == workspaces.c.run, _IS_NAMED
+        )
         .exists()
     )
     .limit(1)
@@ -68,6 +71,11 @@ def let_go(tx: Transaction, caller: str, run: str) -> None:
     tx.execute(_LET_GO, {"of": caller, "id": run, "now": tx.now})
 
 
+def discard(tx: Transaction, caller: str, run: str) -> None:
+    """Makes all of a run's rows due at once."""
+    tx.execute(_DISCARD, {"of": caller, "id": run})
+
+
 def share(tx: Transaction, caller: str, run: str, to: str) -> None:
     """An erased run of the same id may have left loose rows for the same packs."""
     for statement in (_MAKE_WAY, _SHARE):
@@ -82,9 +90,9 @@ def named(tx: Transaction) -> set[int]:
     return {pack for (pack,) in tx.all(_NAMED)}
 
 
-def any_named(tx: Transaction) -> int | None:
-    found = tx.one(_ONE_NAMED)
-    return found[0] if found else None
+def sample(tx: Transaction) -> list[int]:
+    """A few of the packs that are named, old and new alike, since their numbers are random."""
+    return [pack for (pack,) in tx.all(_SAMPLE)]
 
 
 def any_left(tx: Transaction) -> bool:
@@ -92,9 +100,10 @@ def any_left(tx: Transaction) -> bool:
     return tx.one(_LEFT) is not None
 
 
-def loose(tx: Transaction, before: float) -> list[Listed]:
-    """Some of the rows that were loose already at that time."""
-    return [(caller, run, pack) for caller, run, pack in tx.all(_LOOSE, before=before)]
+def loose(tx: Transaction, before: float) -> Iterator[Listed]:
+    """The rows that were loose already at that time, oldest first."""
+    with closing(tx.execute(_LOOSE, {"before": before})) as rows:
+        yield from ((caller, run, pack) for caller, run, pack in rows)
 
 
 def is_needed(tx: Transaction, pack: int, before: float) -> bool:

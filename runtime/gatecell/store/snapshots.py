@@ -1,5 +1,6 @@
 """Workspaces and their snapshots. What a delta means belongs to `workspace.history`."""
 
+import secrets
 from dataclasses import dataclass, fields, replace
 
 from sqlalchemy import Text, bindparam, delete, func, insert, select, update
@@ -39,6 +40,12 @@ _SELECT = select(*(workspaces.c[field.name] for field in fields(WorkspaceRow)))
 _GET, _EVERY = _SELECT.where(_THIS), _SELECT.where(workspaces.c.head > 0)
 _PUT, _REMOVE = Upsert(workspaces), delete(workspaces).where(_THIS)
 _ADD, _REMOVE_ALL = insert(snapshots), delete(snapshots).where(_OF_THIS)
+_REWRITE = (
+    update(snapshots)
+    .where(snapshots.c.caller == bindparam("of"), snapshots.c.run == bindparam("id"))
+    .where(snapshots.c.number == bindparam("at"))
+    .values(delta=bindparam("new"))
+)
 _DELTAS = select(snapshots.c.delta).where(_UP_TO).order_by(snapshots.c.number)
 _SUMMARIES = select(snapshots.c.summary).where(_UP_TO).order_by(snapshots.c.number)
 _COPIED = ("caller", "number", "summary", "delta")
@@ -84,6 +91,13 @@ def relocate(tx: Transaction, row: WorkspaceRow, packs: set[int], in_bucket: boo
         objects.add(tx, row.caller, row.run, pack)
 
 
+def rewrite(tx: Transaction, row: WorkspaceRow, stored: list[bytes]) -> WorkspaceRow:
+    """Replaces all deltas, on a copy that no server uses. Returns the row to go with them."""
+    for number, delta in enumerate(stored, 1):
+        tx.execute(_REWRITE, {"of": row.caller, "id": row.run, "at": number, "new": delta})
+    return replace(row, version=secrets.token_hex(8), recorded=sum(map(len, stored)))
+
+
 def add(tx: Transaction, row: WorkspaceRow, summary: bytes, delta: bytes) -> None:
     """Saves `row` together with the snapshot that is its head."""
     tx.execute(_PUT, vars(row))
@@ -118,10 +132,10 @@ def take_mark(tx: Transaction, caller: str, run: str) -> bool:
 
 
 def forget(tx: Transaction, caller: str, run: str) -> None:
-    """As `drop`, and leaves no mark."""
+    """As `drop`, and leaves no mark. The next collection removes the content."""
     for statement in (_REMOVE_ALL, _REMOVE):
         tx.execute(statement, {"caller": caller, "run": run})
-    objects.let_go(tx, caller, run)
+    objects.discard(tx, caller, run)
 
 
 def idle(tx: Transaction, since: float) -> list[tuple[str, str]]:

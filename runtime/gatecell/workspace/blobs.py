@@ -21,6 +21,7 @@ from gatecell.workspace.tree import Entry
 from gatecell.workspace.turns import Turns
 
 CHUNK = 512 * KIB
+MOVE = "move them with `gatecell store backup`, and `restore` to a new --state"
 
 
 class Gone(GatecellError):
@@ -62,6 +63,10 @@ class BlobStore(ABC):
     @abstractmethod
     async def collect(self, store: Store, turns: Turns) -> None:
         """Removes the packs that no snapshot names, and none will."""
+
+    @abstractmethod
+    def size(self, pack: int) -> int:
+        """0 for one that is missing."""
 
     @abstractmethod
     def remove(self, packs: Collection[int]) -> None: ...

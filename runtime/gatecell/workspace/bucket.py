@@ -7,7 +7,8 @@ each object before it is written, and collection removes nothing that is not in 
 import os
 import tempfile
 from collections.abc import Collection, Iterable
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 from gatecell.config.base import Mistake
@@ -19,7 +20,7 @@ from gatecell.store.snapshots import WorkspaceRow
 from gatecell.store.transaction import Transaction
 from gatecell.units import HOUR
 from gatecell.workspace.appender import Appender
-from gatecell.workspace.blobs import CHUNK, BlobStore, file_name, new_pack
+from gatecell.workspace.blobs import CHUNK, MOVE, BlobStore, file_name, new_pack
 from gatecell.workspace.ranges import RangeReader, Ranges, pieces, window
 from gatecell.workspace.s3 import S3, BucketError
 from gatecell.workspace.threads import blocking
@@ -29,7 +30,7 @@ from gatecell.workspace.turns import Turns
 GRACE = HOUR
 """How long an object outlasts its last snapshot, for downloads and backups that had begun."""
 _MARKER, _PROBE = "deployment", "probe"
-_INVENTORY = ("objects",)
+_INVENTORY, _BATCH = ("objects",), 500
 
 
 class Bucket(BlobStore):
@@ -39,10 +40,10 @@ class Bucket(BlobStore):
         self.name = f"{settings.bucket}/{settings.prefix}"
 
     async def check(self, store: Store) -> None:
-        sample, left = await store.read(lambda tx: (objects.any_named(tx), objects.any_left(tx)))
+        sample, left = await store.read(lambda tx: (objects.sample(tx), objects.any_left(tx)))
         problem: str | None
         if left:
-            problem = "this store's workspaces are in its folder: see `gatecell store --help`"
+            problem = f"this store's workspaces are in its folder: remove `blobs`, or {MOVE}"
         else:
             try:
                 problem = await blocking(self._fault, store.deployment, sample)
@@ -53,7 +54,7 @@ class Bucket(BlobStore):
 
     def deployment(self) -> str | None:
         """Whose servers have started with this prefix."""
-        return self._s3.text(_MARKER) if self._s3.holds(_MARKER) else None
+        return self._s3.text(_MARKER) if self._s3.size(_MARKER) else None
 
     async def reserve(self, store: Store, row: WorkspaceRow) -> int:
         pack = new_pack()
@@ -79,8 +80,8 @@ class Bucket(BlobStore):
     async def collect(self, store: Store, turns: Turns) -> None:
         def due(tx: Transaction) -> tuple[list[objects.Listed], set[int]]:
             # Only the holder of a turn can commit a loose object, and it may have taken long.
-            before = tx.now - GRACE
-            rows = [row for row in objects.loose(tx, before) if not turns.taken(tx, *row[:2])]
+            before, taken = tx.now - GRACE, cache(partial(turns.taken, tx))
+            rows = list(islice((r for r in objects.loose(tx, before) if not taken(*r[:2])), _BATCH))
             return rows, {pack for *_, pack in rows if not objects.is_needed(tx, pack, before)}
 
         while True:
@@ -90,6 +91,9 @@ class Bucket(BlobStore):
             await blocking(self.remove, packs)
             await store.write(partial(objects.strike, rows), _INVENTORY)
 
+    def size(self, pack: int) -> int:
+        return self._s3.size(file_name(pack))
+
     def remove(self, packs: Collection[int]) -> None:
         self._s3.delete([file_name(pack) for pack in packs])
 
@@ -98,10 +102,15 @@ class Bucket(BlobStore):
             self._s3.put(file_name(pack), content)
         file.unlink()
 
-    def _fault(self, deployment: str, sample: int | None) -> str | None:
+    def _fault(self, deployment: str, sample: list[int]) -> str | None:
         s3, owner = self._s3, self.deployment()
-        if sample and not owner and not s3.holds(file_name(sample)):
-            return f"{self.name} lacks {file_name(sample)}: name the bucket that this store used"
+        # The marker is no proof: it stays in each place that the deployment has ever used.
+        if sample and not any(map(self.size, sample)):
+            return (
+                f"{self.name} lacks the workspaces' content, such as {file_name(sample[0])}: name"
+                " the bucket that this store used. If the content is lost, `gatecell store backup`"
+                " and `restore` keep all else"
+            )
         if owner not in (None, deployment):
             return f"{self.name} belongs to another deployment: give this one its own `prefix`"
         s3.put(_MARKER, deployment.encode())

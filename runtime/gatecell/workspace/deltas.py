@@ -1,7 +1,7 @@
 """The stored form of a snapshot: what it changed, as one record for each path."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from gatecell.workspace.tree import Delta, Entry
 
@@ -31,3 +31,18 @@ def decode(stored: bytes) -> Iterator[tuple[bytes, Entry | None]]:
         at = path + lengths[2]
         entry = Entry(mode, mtime, size, stored[digest:target], stored[target:path], pack, offset)
         yield stored[path:at], entry if mode else None
+
+
+def without(stored: Iterable[bytes], is_lost: Callable[[Entry], bool]) -> Iterator[bytes]:
+    """The same history, in which a path is absent for as long as it held a lost entry."""
+    present: set[bytes] = set()
+    for delta in stored:
+        kept: Delta = {}
+        for path, entry in decode(delta):
+            if entry and not is_lost(entry):
+                kept[path] = entry
+                present.add(path)
+            elif path in present:
+                kept[path] = None
+                present.remove(path)
+        yield encode(kept)

@@ -12,12 +12,13 @@ from pathlib import Path
 import structlog
 
 from gatecell.config.base import Mistake
+from gatecell.errors import Unavailable
 from gatecell.store import objects, snapshots
 from gatecell.store.database import Store
 from gatecell.store.snapshots import WorkspaceRow
 from gatecell.store.transaction import Transaction
 from gatecell.workspace.appender import Appender
-from gatecell.workspace.blobs import CHUNK, BlobStore, Gone, file_name, new_pack
+from gatecell.workspace.blobs import CHUNK, MOVE, BlobStore, Gone, file_name, new_pack
 from gatecell.workspace.threads import blocking
 from gatecell.workspace.tree import Entry
 from gatecell.workspace.turns import Turns
@@ -32,8 +33,8 @@ class Packs(BlobStore):
         self._folder = folder
 
     async def check(self, store: Store) -> None:
-        if await store.read(objects.any_named):
-            problem = "this store's workspaces are in a bucket: name it under `blobs`"
+        if await store.read(objects.sample):
+            problem = f"this store's workspaces are in a bucket: name it under `blobs`, or {MOVE}"
             raise Mistake(problem, "store")
 
     async def reserve(self, store: Store, row: WorkspaceRow) -> int:
@@ -59,6 +60,10 @@ class Packs(BlobStore):
 
     def present(self) -> set[int]:
         return {int(path.stem, 16) for path in self._folder.glob("[0-9a-f]" * 16 + ".pack")}
+
+    def size(self, pack: int) -> int:
+        path = Path(self._path(pack))
+        return path.stat().st_size if path.exists() else 0
 
     def remove(self, packs: Collection[int]) -> None:
         for pack in packs:
@@ -108,10 +113,12 @@ class _Reader:
                 self._fd, self._pack = os.open(self._path_of(pack), os.O_RDONLY), pack
             self._start, self._ahead = at, os.pread(self._fd, size, at)
             if not self._ahead:
-                raise OSError("the pack is shorter than its record says")
+                raise FileNotFoundError("the pack is shorter than its record says")
         except OSError as error:
             _log.error("a pack cannot be read", pack=self._path_of(pack), cause=str(error))
-            raise Gone("The content of a file is gone from the server's disk.") from None
+            if isinstance(error, FileNotFoundError):
+                raise Gone("The content of a file is gone from the server's disk.") from None
+            raise Unavailable(f"The files could not be read: {error.strerror}.", 5.0) from None
 
 
 class _Appender(Appender):

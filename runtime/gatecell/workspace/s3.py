@@ -56,16 +56,19 @@ class S3:
         with self._asking(name) as client:
             return bytes(client.get(name).bytes()).decode(errors="replace")
 
-    def holds(self, name: str) -> bool:
+    def size(self, name: str) -> int:
+        """0 for an object that is missing."""
         # An answer to HEAD has no body, and would not tell a missing bucket from a missing object.
         with self._asking(name) as client:
             try:
-                client.get_range(name, start=0, length=1)
-            except FileNotFoundError as error:
+                answer = client.get(name, options={"range": (0, 1)})
+            except (self._failure, OSError) as error:
                 if _cause(error) not in _MISSING:
                     raise
-                return False
-        return True
+                return 0
+            size = answer.meta["size"]
+            answer.bytes()  # Or its connection could not be used again.
+        return size
 
     def delete(self, names: Sequence[str]) -> None:
         if names:

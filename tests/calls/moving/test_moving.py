@@ -1,6 +1,8 @@
 """Backups, restores and migrations between every kind of store, and what each refuses."""
 
+import errno
 import hashlib
+import os
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing
@@ -14,6 +16,7 @@ from gatecell.credentials import checkpoints, keys
 from gatecell.errors import Conflict, GatecellError, Unavailable
 from gatecell.store import copying, folder, snapshots
 from gatecell.store.audit import chain, reading, verification
+from gatecell.workspace.blobs import file_name
 from gatecell.workspace.packs import Packs
 from tests.services.postgres import _PROGRAMS, store_section
 from tests.services.s3 import client_for, objects_in
@@ -140,7 +143,7 @@ async def test_damage_to_a_backup_is_found(place, new, tmp_path):
     pack.write_bytes(b"rot")
     target = new("folder")
     restored = await backups.restore(backup, target.folder, settings(target))
-    assert restored.faults == ["The files of the run 's' of 'agent' are missing or damaged."]
+    assert restored.faults == ["Files of the run 's' of 'agent' are missing or damaged: 'other'."]
     assert (await target.open().files(), await target.open().files("s")) == (FILES, {})
     with (backup / "rows.db").open("ab") as rows:
         rows.write(b"!")
@@ -170,8 +173,9 @@ async def test_a_migration_that_failed_can_be_run_again(place, new, monkeypatch)
     with pytest.raises(GatecellError, match="PostgreSQL"):
         place.open()
     await assert_whole(target, signing_keys)
-    with pytest.raises(Conflict, match="not empty"):
-        await migrate(place.folder, settings(target))
+    for again in (target, new("shared")):
+        with pytest.raises(Conflict, match="moved already"):
+            await migrate(place.folder, settings(again))
 
 
 @only("bucket")
@@ -186,14 +190,70 @@ async def test_content_that_is_in_the_bucket_already_stays(place, new, database)
 
 
 @only("folder")
-async def test_a_migration_refuses_a_source_that_is_in_use_or_damaged(place, new):
-    site, _ = await fill(place)
+async def test_a_migration_moves_a_damaged_source_and_names_its_faults(place, new):
+    site, signing_keys = await fill(place)
     target = new("shared")
     with folder.sole_server(place.folder), pytest.raises(Conflict, match="Stop it first"):
         await migrate(place.folder, settings(target))
     Packs(place.folder / "workspaces").remove([(await site.history.load("agent", "s")).row.pack])
     with closing(sqlite3.connect(place.folder / folder.DATABASE)) as database, database:
         database.execute("UPDATE audit SET outcome = 'edited' WHERE seq = 1")
-    with pytest.raises(GatecellError, match=r"Audit record 1 .* run 's'"):
+    record, files = (await migrate(place.folder, settings(target))).faults
+    assert ("Audit record 1 " in record, "run 's'" in files) == (True, True)
+    moved = target.open()
+    await moved.check()
+    assert (await moved.files(), await moved.files("s")) == (FILES, {})
+    report = verification.verify(reading.records(moved.store), signing_keys)
+    assert [seq for _, seq, _ in report.faults] == [1]
+
+
+@only("folder")
+async def test_no_rows_move_unless_the_old_folder_is_marked(place, new, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "no room")
+
+    await fill(place)
+    target = new("shared")
+    monkeypatch.setattr(folder, "mark_shared", full)
+    with pytest.raises(GatecellError, match="no room"):
         await migrate(place.folder, settings(target))
     await target.open().store.read(copying.require_empty)
+
+
+@only("folder", "bucket")
+async def test_a_damaged_file_costs_a_backup_no_other_file(place, new, tmp_path):
+    site = place.open()
+    await site.put({b"kept": b"1", b"rots": b"22", b"stays": b"333", b"cut": b"4444"})
+    name = file_name((await site.history.load("agent", "r")).row.pack)
+    await site.put({b"cut": b"new", b"kept": b"22"})
+    if place.bucket:
+        client_for(place.bucket).put(f"gatecell/{name}", b"12x33344")
+    else:
+        pack = place.folder / "workspaces" / name
+        pack.write_bytes(b"12x333" + bytes(4) + pack.read_bytes()[10:])
+    made = await backups.back_up(place.folder, settings(place), tmp_path / "backup")
+    assert made.faults == ["Files of the run 'r' of 'agent' are missing or damaged: 'cut', 'kept'."]
+    target = new("folder")
+    assert not (await backups.restore(tmp_path / "backup", target.folder, settings(target))).faults
+    restored = target.open()
+    assert await restored.files() == {b"stays": b"333", b"cut": b"new"}
+    first = await restored.history.at(await restored.history.load("agent", "r"), 1)
+    assert set(first.tree.entries) == {b"kept", b"stays"}
+    await restored.put({b"rots": b"22"})
+    assert (await restored.files())[b"rots"] == b"22"
+
+
+@only("folder")
+@pytest.mark.parametrize("fault", ["Input/output error", "read back"])
+async def test_trouble_on_the_way_is_not_taken_for_damage(place, tmp_path, monkeypatch, fault):
+    def unreadable(*_):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    await fill(place)
+    if fault == "read back":
+        monkeypatch.setattr(Packs, "adopt", lambda *_: None)
+    else:
+        monkeypatch.setattr(os, "pread", unreadable)
+    with pytest.raises(GatecellError, match=fault):
+        await backups.back_up(place.folder, settings(place), tmp_path / "backup")
+    assert not any((tmp_path / "backup").iterdir())

@@ -51,17 +51,19 @@ async def back_up(state: Path, settings: StoreSettings, to: Path) -> Moved:
         made = time.time()
         with images.opened(place) as image:
             rows = await images.copy(live, image)
-            in_bucket = await image.read(objects.any_named)
+            in_bucket = await image.read(objects.sample)
             if in_bucket and not settings.blobs:
                 raise GatecellError("The workspaces are in a bucket. Give --config.")
             source = blob_store(state, settings.blobs if in_bucket else None)
             content = await carry(image, source, Packs(place / _PACKS))
-            with live.reading() as tx:  # A workspace that has expired meanwhile is no fault.
-                damaged = [
-                    row
-                    for row in content.damaged
-                    if snapshots.get(tx, row.caller, row.run).pack == row.pack
-                ]
+            damaged = []
+            for found in (found for found in content.workspaces if found.damaged):
+                caller, run = found.row.caller, found.row.run
+                now = await live.read(partial(snapshots.get, caller=caller, run=run))
+                if now.pack == found.row.pack:
+                    damaged.append(found)
+                else:  # It has expired meanwhile, which is no fault.
+                    await image.write(partial(snapshots.drop, caller=caller, run=run))
             faults = images.faults(image, damaged)
         images.copy_keys(place, to / _KEYS)
         if (place / _PACKS).exists():
@@ -88,7 +90,7 @@ async def restore(backup: Path, state: Path, settings: StoreSettings) -> Moved:
         blobs = blob_store(state, settings.blobs)
         images.require_unserved(blobs)
         content = await carry(image, Packs(backup / _PACKS), blobs)
-        faults = images.faults(image, content.damaged)
+        faults = images.faults(image, content.workspaces)
         interrupted, stopped = await image.write(partial(_hold_back, manifest.made))
         return Moved(await images.copy(image, target), content, faults, interrupted, stopped)
 
@@ -106,7 +108,7 @@ async def restore_in_place(state: Path, settings: StoreSettings) -> Moved:
             return _hold_back(None, tx)
 
         content = check(store, blob_store(state, settings.blobs))
-        faults = images.faults(store, content.damaged)
+        faults = images.faults(store, content.workspaces)
         interrupted, stopped = await store.write(work)
         return Moved(await store.read(copying.count_rows), content, faults, interrupted, stopped)
 

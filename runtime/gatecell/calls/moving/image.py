@@ -2,22 +2,24 @@
 
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, redirect_stderr
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gatecell.calls.moving.content import Checked
+from gatecell.calls.moving.content import Checked, Found
 from gatecell.config.store import StoreSettings
 from gatecell.credentials import checkpoints, key_files
 from gatecell.errors import Conflict, GatecellError
 from gatecell.store import copying, folder
 from gatecell.store.audit import reading, verification
 from gatecell.store.database import Store
-from gatecell.store.snapshots import WorkspaceRow
 from gatecell.store.transaction import Transaction
 from gatecell.workspace.blobs import BlobStore
 from gatecell.workspace.bucket import Bucket
+from gatecell.workspace.tree import shown
+
+_MOST_SHOWN = 10
 
 
 @dataclass
@@ -76,8 +78,8 @@ def require_unserved(blobs: BlobStore) -> None:
         )
 
 
-async def copy(source: Store, target: Store) -> dict[str, int]:
-    """The rows and signing keys of one moment."""
+async def copy(source: Store, target: Store, last: Callable[[], object] = object) -> dict[str, int]:
+    """The rows and signing keys of one moment. `last` runs just before they are committed."""
     with source.reading() as theirs:
 
         def work(ours: Transaction) -> dict[str, int]:
@@ -86,19 +88,26 @@ async def copy(source: Store, target: Store) -> dict[str, int]:
             for name, content in keys.items():
                 if content:
                     key_files.within(ours, name).replace(content)
+            last()
             return counts
 
         return await target.write(work)
 
 
-def faults(image: Store, damaged: list[WorkspaceRow]) -> list[str]:
+def faults(image: Store, workspaces: list[Found]) -> list[str]:
     with image.reading() as tx:
         trusted = checkpoints.public_keys(tx)
     report = verification.verify(reading.records(image), trusted)
     return [
         *(f"Audit record {seq} of chain {chain}: {why}." for chain, seq, why in report.faults),
-        *(
-            f"The files of the run {row.run!r} of {row.caller!r} are missing or damaged."
-            for row in damaged
-        ),
+        *(_damage(found) for found in workspaces if found.damaged),
     ]
+
+
+def _damage(found: Found) -> str:
+    paths = sorted(set(found.damaged.values()))
+    more = f" and {len(paths) - _MOST_SHOWN:,} more" if len(paths) > _MOST_SHOWN else ""
+    return (
+        f"Files of the run {found.row.run!r} of {found.row.caller!r} are missing or damaged:"
+        f" {', '.join(map(shown, paths[:_MOST_SHOWN]))}{more}."
+    )

@@ -1,6 +1,7 @@
 """Moves a SQLite deployment to PostgreSQL and a bucket."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from gatecell.calls.moving import image as images
@@ -12,8 +13,6 @@ from gatecell.store import copying, folder, objects
 from gatecell.store.audit import chain
 from gatecell.store.transaction import Transaction
 from gatecell.workspace.keeper import blob_store
-
-_MOST_SHOWN = 5
 
 
 async def migrate(state: Path, settings: StoreSettings) -> Moved:
@@ -27,6 +26,10 @@ async def migrate(state: Path, settings: StoreSettings) -> Moved:
             stack.enter_context(folder.sole_server(state))
         except folder.InUse:
             raise Conflict(f"A server is using {state}. Stop it first.") from None
+        try:
+            folder.require_not_shared(state)
+        except GatecellError as error:  # Two copies would each run its approved calls.
+            raise Conflict(f"This store has been moved already. {error}") from None
         place = stack.enter_context(images.scratch())
         target = stack.enter_context(images.empty_target(place / "target", settings))
         copying.copy_file(state / folder.DATABASE, place / folder.DATABASE)
@@ -38,16 +41,12 @@ async def migrate(state: Path, settings: StoreSettings) -> Moved:
             content = await carry(image, blob_store(state, None), bucket)
         else:
             content = check(image, bucket)
-        if faults := images.faults(image, content.damaged):
-            raise GatecellError(
-                f"Nothing was moved, since the source has faults. {' '.join(faults[:_MOST_SHOWN])}"
-                " `gatecell store backup` and `restore` move what is sound."
-            )
-        await image.write(_record)
-        rows = await images.copy(image, target)
-        folder.mark_shared(state)  # Serving from it too would run its approved calls twice.
-    return Moved(rows, content, [])
+        faults = images.faults(image, content.workspaces)
+        await image.write(partial(_record, len(faults)))
+        # Marked first, so that no crash leaves two stores that could each run its approved calls.
+        rows = await images.copy(image, target, partial(folder.mark_shared, state))
+    return Moved(rows, content, faults)
 
 
-def _record(tx: Transaction) -> None:
-    chain.append(tx, chain.Kind.CONFIG, chain.About(), "migrated")
+def _record(faults: int, tx: Transaction) -> None:
+    chain.append(tx, chain.Kind.CONFIG, chain.About(), "migrated", faults=faults)
