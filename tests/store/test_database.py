@@ -38,6 +38,13 @@ async def test_failing_work_leaves_nothing_and_spares_its_neighbours(log, failin
     assert names(log) == ["a", "c"]
 
 
+async def test_an_unforeseen_failure_leaves_no_write_unanswered(log):
+    broken = log.store.write(lambda tx: tx.after_commit.append(lambda: {}["b"]))
+    with pytest.raises(KeyError):
+        await asyncio.wait_for(broken, 10)
+    await log.store.write(put("a"))
+
+
 async def test_a_locked_store_is_waited_for_then_reported_and_stays_readable(
     on_sqlite, monkeypatch
 ):

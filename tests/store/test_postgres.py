@@ -3,24 +3,28 @@
 import asyncio
 import os
 import signal
-from contextlib import ExitStack, closing
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 
 import psycopg
 import pytest
 from sqlalchemy import func, select
 
+from gatecell.calls.pacing import SharedPacing
 from gatecell.calls.upkeep import Upkeep
 from gatecell.config.oversight import Audit
+from gatecell.config.quantities import Pace
 from gatecell.config.store import StoreSettings
 from gatecell.credentials import checkpoints
-from gatecell.errors import GatecellError
+from gatecell.errors import GatecellError, RateLimited
 from gatecell.store import runs, servers
 from gatecell.store.audit import chain, reading
 from gatecell.store.audit.erasure import erase
 from gatecell.store.audit.verification import verify
 from gatecell.store.database import Store, StoreError
 from gatecell.store.locks import caller_lock
+from gatecell.store.postgres.opening import ALONE
 from tests.services.postgres import store_section
 from tests.store.log import Log
 
@@ -84,8 +88,13 @@ async def test_erasure_retention_and_rotation_cover_every_chain(join):
     await first.store.write(checkpoints.rotate)
     await (await join()).add()
     await erase(second.store, checkpoints.signer, "ann")
-    await Upkeep(second.store, lambda: Audit(retain="1d")).sweep()
-    await first.checkpoint()
+    upkeep = Upkeep(second.store, lambda: Audit(retain="1d"))
+    await upkeep.sweep()
+    assert {record["chain"] for record in first.records(run="old")} == {first.store.server}
+    await first.store.write(servers.give_up)
+    await second.store.write(servers.vacate_lapsed)
+    await upkeep.sweep()
+    await second.checkpoint()
     report = verify(first.records(), [kept[0].key], kept)
     assert (report.faults, report.matched, report.removed, report.unsigned) == ([], 2, 4, 0)
     assert not first.records(subject="ann")
@@ -119,18 +128,75 @@ async def test_the_database_alone_cannot_sign(on_postgres, tmp_path, database):
         await store.write(checkpoints.signer)
 
 
-async def test_a_frozen_database_holds_neither_the_loop_nor_a_write_for_long(tmp_path, settings):
-    with closing(Log(tmp_path, settings.model_copy(update={"lease": 0.5}))) as log:
-        backend = await log.store.read(lambda tx: tx.one(select(func.pg_backend_pid()))[0])
-        os.kill(backend, signal.SIGSTOP)
-        try:
+@contextmanager
+def frozen(backends):
+    with ExitStack() as stack:
+        for backend in backends:
+            os.kill(backend, signal.SIGSTOP)
+            stack.callback(os.kill, backend, signal.SIGCONT)
+        yield
+
+
+def backend(tx):
+    return tx.one(select(func.pg_backend_pid()))[0]
+
+
+async def test_dead_connections_hold_up_one_write_and_never_the_loop(tmp_path, settings):
+    with closing(Log(tmp_path, settings.model_copy(update={"lease": 1.5}))) as log:
+        idle = await asyncio.gather(*(log.store.read(backend) for _ in range(3)))
+        with frozen(idle):
             writing = log.store.write(count_up("a"))
             await asyncio.sleep(0.05)
             assert not writing.done()
             with pytest.raises(StoreError):
                 await writing
-        finally:
-            os.kill(backend, signal.SIGCONT)
+            await log.store.write(count_up("a"))
+
+
+async def test_a_task_that_waits_for_a_frozen_database_can_be_cancelled(on_postgres):
+    """A chore that got a StoreError in its place would go on, and the server would never stop."""
+    with frozen([await on_postgres.store.read(backend)]):
+        waiting = asyncio.create_task(on_postgres.store.read(backend))
+        await asyncio.sleep(0.05)
+        waiting.cancel()
+        await asyncio.wait([waiting], timeout=4)
+        assert waiting.cancelled()
+
+
+async def test_a_server_that_freezes_in_a_long_answer_loses_its_locks(tmp_path, settings):
+    with closing(Log(tmp_path, settings.model_copy(update={"lease": 3}))) as log:
+        database = log.store.postgres
+        with closing(psycopg.connect(autocommit=True, **database.parameters)) as stuck:
+            stuck.execute(f"{database._begin};{ALONE}")
+            stuck.pgconn.send_query(b"SELECT repeat('x', 1000000) FROM generate_series(1, 99)")
+            for _ in range(5):
+                with suppress(StoreError):
+                    return await log.store.write(count_up("a"))
+            pytest.fail("the lock was never given up")
+
+
+async def test_what_the_database_rejects_fails_only_its_own_work(on_postgres):
+    too_long_for_an_index = os.urandom(4000).hex()
+    writes = [on_postgres.store.write(count_up(name)) for name in ("a", too_long_for_an_index, "a")]
+    answers = await asyncio.gather(*writes, return_exceptions=True)
+    assert [isinstance(answer, StoreError) for answer in answers] == [False, True, False]
+    assert on_postgres.sql("SELECT name, state FROM callers") == [("a", "2")]
+
+
+async def test_a_subjects_rate_is_kept_without_its_name(on_postgres):
+    key, pace = ("subject", "agent", "ann-lee"), Pace(1, 60.0)
+    await on_postgres.store.write(lambda tx: SharedPacing().count(tx, key, pace, "Her"))
+    with pytest.raises(RateLimited):
+        await on_postgres.store.write(lambda tx: SharedPacing().count(tx, key, pace, "Her"))
+    assert not on_postgres.files_hold("ann-lee")
+
+
+@pytest.mark.parametrize("ahead", [3600, -3600])
+async def test_a_wrong_clock_misjudges_no_lease(join, monkeypatch, ahead):
+    real = time.time
+    monkeypatch.setattr(time, "time", lambda: real() + ahead)
+    log, _ = await join(), await join(seconds=0)
+    assert [seat.id for seat in await log.store.read(servers.alive)] == [log.store.server]
 
 
 async def test_commits_are_durable_whatever_the_databases_default(tmp_path, settings, database):

@@ -7,6 +7,7 @@ can stop it but never leave it half recorded.
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TypeVar
 
 import structlog
 
@@ -29,6 +30,7 @@ from gatecell.store.transaction import Transaction
 from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult
 
+T = TypeVar("T")
 _log = structlog.get_logger()
 
 
@@ -54,6 +56,9 @@ class Conductor:
 
     def has(self, call: str) -> bool:
         return call in self._live
+
+    def ids(self) -> set[str]:
+        return set(self._live)
 
     def tool_is_running(self, call: str) -> bool:
         held = self._parts.store.site.is_held
@@ -101,11 +106,11 @@ class Conductor:
                 return row
             return end(self._parts, tx, row, plain(Outcome.CANCELLED, message))
 
+        if (live := self._live.get(call.id)) and live[0] is call:
+            await asyncio.wait([live[1]])  # It may not have been admitted yet.
         await self.change(if_waiting, call.request.caller)
 
-    async def change(
-        self, work: Callable[[Transaction], CallRow], caller: str | None = None
-    ) -> CallRow:
+    async def change(self, work: Callable[[Transaction], CallRow], caller: str) -> CallRow:
         """Commits a change to a call that may wait for a person, and tells those who watch."""
         row = await self._write(caller, work)
         self._parts.board.announce(row.id, APPROVALS)
@@ -121,10 +126,8 @@ class Conductor:
         if self._live:
             await asyncio.wait([task for _, task in self._live.values()])
 
-    def _write(
-        self, caller: str | None, work: Callable[[Transaction], CallRow]
-    ) -> Awaitable[CallRow]:
-        return self._parts.store.write(work, None if caller is None else [caller_lock(caller)])
+    def _write(self, caller: str, work: Callable[[Transaction], T]) -> Awaitable[T]:
+        return self._parts.store.write(work, [caller_lock(caller)])
 
     def _launch(
         self, call: LiveCall, life: Callable[[LiveCall], Awaitable[CallRow]]
@@ -159,14 +162,13 @@ class Conductor:
         parts, caller = self._parts, call.request.caller
         if call.run and checkpoints.sees_files(parts, call.request):
             await parts.workspaces.history.load(caller, call.run)
-        admit = partial(admission.admit, parts, call)
-        paced = partial(parts.pacing.admit, caller, parts.policy.caller(caller).rate, admit)
-        row = await parts.store.write(paced, admission.locks(parts, call))
+        row = await self._admit(call)
         if feed := self.feeds.get(call.id):
             feed.begin(row.id)
         if row.id != call.id or row.state == State.ENDED:
             return row
-        if row.state == State.WAITING:
+        # After a lost answer, it may even have been approved and started elsewhere by now.
+        if row.state != State.RUNNING or row.server != parts.store.server:
             parts.board.announce(APPROVALS)
             return row
         try:
@@ -175,6 +177,28 @@ class Conductor:
         except Exception as error:
             return await self._finish(call, _never_started(call, error))
         return row if row.state == State.ENDED else await self._run(call, row)
+
+    async def _admit(self, call: LiveCall) -> CallRow:
+        """A StoreError tells the client to send the call again, so it must have left no row."""
+        parts, caller = self._parts, call.request.caller
+        decided = False
+
+        def work(tx: Transaction) -> CallRow:
+            nonlocal decided
+            row = admission.admit(parts, call, tx)
+            decided = row.id == call.id
+            return row
+
+        paced = partial(parts.pacing.admit, caller, parts.policy.caller(caller).rate, work)
+        try:
+            return await parts.store.write(paced, admission.locks(parts, call))
+        except StoreError:
+            # Only the answer may have been lost. A commit that is still on its way holds the lock.
+            if decided and parts.store.shared:
+                find = partial(calls.get, call=call.id)
+                if row := await self._insist(call, find, "admission not confirmed"):
+                    return row
+            raise
 
     async def _from_approval(self, call: LiveCall) -> CallRow:
         start = partial(approval.start, self._parts, call)
@@ -214,14 +238,23 @@ class Conductor:
         def work(tx: Transaction) -> CallRow:
             return end(self._parts, tx, calls.require(tx, call.id), result, call=call)
 
+        return await self._insist(call, work, "result not stored", call.leave_cell)
+
+    async def _insist(
+        self,
+        call: LiveCall,
+        work: Callable[[Transaction], T],
+        complaint: str,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> T:
         while True:
             try:
                 return await self._write(call.request.caller, work)
             except StoreError as error:
-                _log.error("result not stored", call=call.id, cause=str(error))
+                _log.error(complaint, call=call.id, cause=str(error))
                 if self._giving_up:
                     raise GatecellError(CUT_OFF) from error
-                call.leave_cell()
+                meanwhile()
                 await asyncio.sleep(error.retry_after)
 
 

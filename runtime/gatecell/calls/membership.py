@@ -20,7 +20,7 @@ from gatecell.calls.chores import attempt, in_background, regularly
 from gatecell.calls.conductor import Conductor
 from gatecell.calls.orphans import interrupt
 from gatecell.calls.parts import Parts
-from gatecell.store import rates, servers
+from gatecell.store import rates, schema, servers
 from gatecell.store.transaction import Transaction
 from gatecell.units import MINUTE
 
@@ -44,7 +44,7 @@ class Membership:
             async with in_background(
                 regularly(lambda: _BEAT, self._renew),
                 regularly(lambda: _BEAT, self._bury_the_dead),
-                regularly(lambda: MINUTE, lambda: self._parts.store.write(rates.sweep)),
+                regularly(lambda: MINUTE, self._sweep_rates),
                 self._database.notices.run(self._parts.board.wake),
             ):
                 yield
@@ -57,6 +57,7 @@ class Membership:
         lease, asked = secrets.token_hex(16), time.monotonic()
 
         def work(tx: Transaction) -> str:
+            schema.require_current(tx)
             self._bury(tx)
             name = socket.gethostname()
             return servers.take(tx, lease, self._seconds, name, version("gatecell"))
@@ -70,7 +71,7 @@ class Membership:
         asked, ready = time.monotonic(), self._parts.is_ready
         # Without the lock on everything, which a server that has frozen may be holding.
         if await self._database.unfenced(
-            lambda tx: servers.renew(tx, self._seconds, ready), alone=False
+            lambda tx: servers.renew(tx, self._seconds, ready), alone=False, urgent=True
         ):
             self._hold_from(asked)
         else:
@@ -99,8 +100,14 @@ class Membership:
             await store.write(self._bury)
             self._parts.board.announce(UNDER_WAY)
 
+    async def _sweep_rates(self) -> None:
+        """A row that has left its window counts for nothing, so this needs no lock."""
+        if self._parts.leading.is_set():
+            await self._database.unfenced(rates.sweep, alone=False)
+
     async def _leave(self) -> None:
         def work(tx: Transaction) -> None:
+            schema.require_current(tx)
             servers.give_up(tx)
             self._bury(tx)
 

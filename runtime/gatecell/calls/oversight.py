@@ -1,7 +1,7 @@
 """What people can do: review calls, extend runs, and stop runs and callers."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 
 from gatecell.calls import approval, marks, runs
@@ -84,7 +84,7 @@ class Oversight:
             return approval.approve(self._parts, tx, row, who.name, request)
 
         async def approve_and_start() -> CallRow:
-            row = await self._conductor.change(work)
+            row = await self._change(who, request.call_id, work)
             if row.state == State.APPROVED:
                 self._conductor.resume(row)
             return row
@@ -106,7 +106,13 @@ class Oversight:
             row = self._visible(tx, who, request.call_id)
             return approval.deny(self._parts, tx, row, who.name, request.reason)
 
-        await asyncio.shield(self._conductor.change(work))
+        await asyncio.shield(self._change(who, request.call_id, work))
+
+    async def _change(
+        self, who: Principal, call: str, work: Callable[[Transaction], CallRow]
+    ) -> CallRow:
+        row = await self._parts.store.read(lambda tx: self._visible(tx, who, call))
+        return await self._conductor.change(work, row.caller)
 
     async def list_runs(self, who: Principal, caller: str) -> list[Run]:
         found = await self._parts.store.read(

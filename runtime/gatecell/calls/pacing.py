@@ -1,5 +1,6 @@
 """Counts calls against rate limits: in memory for one server, in the store for several."""
 
+import hashlib
 import json
 import time
 from collections.abc import Callable
@@ -58,7 +59,8 @@ class SharedPacing(Pacing):
             raise KeepingWrites(error) from None
 
     def count(self, tx: Transaction, key: tuple[str, ...], pace: Pace, whose: str) -> None:
-        name = json.dumps(key)
+        # A subject's name must not outlive its erasure here.
+        name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
         last, frees = rates.window(tx, name, pace.calls)
         if frees > tx.now:
             raise too_many(pace, whose, frees - tx.now)

@@ -46,7 +46,7 @@ class Runtime:
         try:
             row = await self._submit(call)
             if row.state != State.ENDED:
-                row = await self._wait(caller, row.id, request.approval_wait, until_it_ran=True)
+                row = await self._wait(caller, row.id, request.approval_wait, admitted=row)
         except asyncio.CancelledError:
             if not call.idempotency:
                 call.stop(Outcome.CANCELLED, _CLIENT_LEFT)
@@ -102,19 +102,28 @@ class Runtime:
         )
 
     async def _wait(
-        self, caller: str, call: str, seconds: float, until_it_ran: bool = False
+        self, caller: str, call: str, seconds: float, admitted: CallRow | None = None
     ) -> CallRow:
-        """With `until_it_ran`, only waiting for a person is bound by `seconds`."""
-        board = self._parts.board
+        """For a call that this request `admitted`, `seconds` bounds only the wait for a person.
+
+        Nor does a failing store end that wait: its error would have the client send the call again.
+        """
+        board, row = self._parts.board, admitted
         deadline = time.monotonic() + (seconds if seconds > 0 else 0)
         with board.watching(call) as changed:
-            while (row := await self._own(caller, call)).state != State.ENDED:
-                unbound = until_it_ran and row.state != State.WAITING
+            while True:
+                try:
+                    row, pause = await self._own(caller, call), 60.0
+                except StoreError as error:
+                    if not (admitted and row):
+                        raise
+                    pause = error.retry_after
+                unbound = admitted and row.state != State.WAITING
                 rest = math.inf if unbound else deadline - time.monotonic()
-                if rest <= 0 or (board.closing and row.state != State.RUNNING):
-                    break
-                await changed(min(rest, 60))
-        return row
+                left_to_others = board.closing and row.state != State.RUNNING
+                if row.state == State.ENDED or rest <= 0 or left_to_others:
+                    return row
+                await changed(min(rest, pause))
 
     async def _own(self, caller: str, call: str) -> CallRow:
         return await self._parts.store.read(

@@ -10,7 +10,6 @@ from gatecell.cells import Ending
 from gatecell.cells.capture import CUT
 from gatecell.cells.cell import OnOutput
 from gatecell.credentials.tokens import Issuer
-from gatecell.errors import NotFound
 from gatecell.gate.decision import Passed
 from gatecell.masking import Masker
 from gatecell.store import calls, servers
@@ -43,9 +42,7 @@ async def key_set(store: Store) -> dict[str, Any]:
 
 
 def _runs_elsewhere(tx: Transaction, call: str) -> bool:
-    try:
-        row = calls.require(tx, call)
-    except NotFound:
+    if (row := calls.get(tx, call)) is None:
         return False
     running = row.state == State.RUNNING and not (row.revoked or row.stopping)
     return running and row.server in {seat.id for seat in servers.alive(tx)} - {tx.server}

@@ -11,9 +11,10 @@ from gatecell.calls.chores import attempt, in_background, regularly
 from gatecell.config.oversight import Audit
 from gatecell.credentials import checkpoints
 from gatecell.errors import GatecellError
-from gatecell.store import retention
+from gatecell.store import retention, servers
 from gatecell.store.audit import seals
 from gatecell.store.database import Store
+from gatecell.store.locks import ENDED_CALLS, OWN_CHAIN, Locks
 from gatecell.store.transaction import Transaction
 from gatecell.units import MINUTE
 
@@ -50,16 +51,23 @@ class Upkeep:
             self._filed = {(file, seal) for seal in signed}
 
     async def sweep(self) -> None:
+        """Each server shortens its own chain, for which the others need not wait."""
         settings, now = self._settings(), time.time()
-        await self._in_batches(lambda tx: retention.remove_calls(tx, now - settings.retain_results))
-        if settings.retain:
-            before = now - settings.retain
-            await self._in_batches(
-                lambda tx: retention.remove_records(tx, checkpoints.signer(tx), before)
-            )
+        results_before = now - settings.retain_results
+        await self._in_batches(lambda tx: retention.remove_calls(tx, results_before), ENDED_CALLS)
+        if not settings.retain:
+            return
+        before = now - settings.retain
 
-    async def _in_batches(self, remove: Callable[[Transaction], int]) -> None:
-        while await self._store.write(remove):  # noqa: ASYNC110
+        def shorten(tx: Transaction) -> int:
+            return retention.remove_records(tx, checkpoints.signer(tx), before)
+
+        await self._in_batches(shorten, OWN_CHAIN)
+        if self._store.shared:
+            await self._in_batches(lambda tx: sum(map(shorten, map(tx.on, servers.vacant(tx)))))
+
+    async def _in_batches(self, remove: Callable[[Transaction], int], locks: Locks = None) -> None:
+        while await self._store.write(remove, locks):  # noqa: ASYNC110
             await asyncio.sleep(_PAUSE)
 
     def _sweep_interval(self) -> float:

@@ -40,6 +40,8 @@ _LINKING = re.compile(r"@|:(?=//)|(?<=\w)\.(?=[^\W\d])")
 
 async def notify(parts: Parts, oversight: Oversight) -> None:
     """Runs until the server stops. A call that is settled is no longer announced."""
+    if not parts.policy.config.approvals.webhook:
+        return  # Watching reads all that waits at each change. This is called again after a reload.
     sender = _Sender(parts)
     sending: dict[str, asyncio.Task[None]] = {}
     try:

@@ -109,12 +109,16 @@ def move(tx: Transaction, row: CallRow, to: State) -> None:
     row.state = to
 
 
+def get(tx: Transaction, call: str) -> CallRow | None:
+    found = tx.one(_BY_ID, id=call)
+    return CallRow(*found) if found else None
+
+
 def require(
     tx: Transaction, call: str, visible: Callable[[CallRow], bool] | None = None
 ) -> CallRow:
     """A call that the asker may not see is reported like one that does not exist."""
-    found = tx.one(_BY_ID, id=call)
-    row = CallRow(*found) if found else None
+    row = get(tx, call)
     if row is None or (visible and not visible(row)):
         raise NotFound("There is no such call.")
     return row

@@ -21,6 +21,8 @@ def compact(store: Store) -> None:
     with store.reading() as tx:
         tx.all(text("COMMIT"))  # None of this can be done inside a transaction.
         if store.shared:
+            # While this waits for a reader's lock, all writers wait behind it.
+            tx.all(text("SET lock_timeout = '2s'"))
             # PostgreSQL's own log and its backups keep what they hold until they expire.
             tx.all(text(f"VACUUM FULL {', '.join(metadata.tables)}"))
             return

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gatecell.store import folder
 from gatecell.store.sqlite import Sqlite
-from gatecell.store.transaction import Database, KeepingWrites, StoreError, Transaction
+from gatecell.store.transaction import Database, KeepingWrites, Rejected, StoreError, Transaction
 
 if TYPE_CHECKING:
     from gatecell.config.store import StoreSettings
@@ -93,16 +93,24 @@ class Store:
         try:
             while self._pending:
                 batch, self._pending = self._pending, []
-                try:
-                    await self._commit(batch)
-                except StoreError as error:
-                    self.failures, self.failed_at = self.failures + 1, time.monotonic()
-                    for pending in batch:
-                        _settle(pending.future, error)
+                await self._attempt(batch)
                 if len(batch) > 1:
                     await asyncio.sleep(_LULL)  # Under load, a moment's wait fills the next commit.
         finally:
             self._draining = None
+
+    async def _attempt(self, batch: list[_Pending]) -> None:
+        """Answers all of the batch, whatever happens. What one caller sent fails only its own."""
+        try:
+            await self._commit(batch)
+        except Exception as error:
+            if isinstance(error, Rejected) and len(batch) > 1:
+                for pending in batch:
+                    await self._attempt([pending])
+                return
+            self.failures, self.failed_at = self.failures + 1, time.monotonic()
+            for pending in batch:
+                _settle(pending.future, error)
 
     async def _commit(self, batch: list[_Pending]) -> None:
         answers: list[tuple[asyncio.Future[Any], Any]] = []

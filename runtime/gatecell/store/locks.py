@@ -6,6 +6,8 @@ only appends to its server's audit chain. One that does not say runs alone.
 
 Locks = tuple[str, ...] | None
 OWN_CHAIN: Locks = ()
+ENDED_CALLS: Locks = ("ended calls",)
+"""For removing them. Nothing else changes a call that has ended."""
 
 
 def caller_lock(caller: str) -> str:

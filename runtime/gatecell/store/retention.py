@@ -5,7 +5,6 @@ from itertools import takewhile
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import bindparam, delete, func, select
 
-from gatecell.store import servers
 from gatecell.store.audit import seals
 from gatecell.store.audit.chain import Kind
 from gatecell.store.audit.reading import take
@@ -32,11 +31,7 @@ _OLDEST_CALLS = (
 
 
 def remove_records(tx: Transaction, key: Ed25519PrivateKey, before: float) -> int:
-    """Removes records from the start of each chain, and seals where it now starts."""
-    return sum(_shorten(tx.on(name), key, before) for name in servers.chains(tx))
-
-
-def _shorten(tx: Transaction, key: Ed25519PrivateKey, before: float) -> int:
+    """Removes records from the start of the chain, and seals where it now starts."""
     oldest, _ = take(tx.execute(_OLDEST_RECORDS, {"chain": tx.server}), BATCH_ROWS, BATCH_BYTES)
     due = list(takewhile(lambda record: record["time"] < before, oldest))
     if due:

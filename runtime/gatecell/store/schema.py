@@ -4,13 +4,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, inspect, select, text
+from sqlalchemy import Connection, Engine, Text, column, inspect, select, table
 
 from gatecell.errors import GatecellError
 from gatecell.store.tables import identity
+from gatecell.store.transaction import StoreError, Transaction
 
 FORMAT = "2"
 """The revision of the last migration."""
+_FOUND = select(column("version_num", Text)).select_from(table("alembic_version"))
 
 
 class OlderServers(GatecellError):
@@ -51,7 +53,13 @@ def prepare(engine: Engine, lock: str, back_up: Callable[[Connection, str], str]
 def format_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
+    return str(connection.scalar(_FOUND))
+
+
+def require_current(tx: Transaction) -> None:
+    """A newer server may upgrade the store whenever this one holds no lease."""
+    if (found := tx.one(_FOUND)[0]) != FORMAT:
+        raise StoreError(f"it now has format {found}, so this gatecell must be upgraded")
 
 
 def migrate(connection: Connection, to: str) -> None:

@@ -60,9 +60,14 @@ def chains(tx: Transaction) -> list[str]:
     return list(dict.fromkeys([tx.site.deployment, *(seat for seat, _ in tx.all(_ALL))]))
 
 
+def vacant(tx: Transaction) -> list[str]:
+    """The chains that no server appends to."""
+    held = {seat for seat, lease in tx.all(_ALL) if lease}
+    return [seat for seat in chains(tx) if seat not in held]
+
+
 def take(tx: Transaction, lease: str, seconds: float, name: str, version: str) -> str:
-    held = {seat for seat, theirs in tx.all(_ALL) if theirs}
-    seat = next((seat for seat in chains(tx) if seat not in held), secrets.token_hex(6))
+    seat = next(iter(vacant(tx)), secrets.token_hex(6))
     row = Seat(seat, name, version, tx.now, False)._asdict()
     tx.execute(_PUT, row | {"lease": lease, "expires": tx.now + seconds})
     return seat

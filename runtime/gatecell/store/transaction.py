@@ -25,6 +25,10 @@ class StoreError(Unavailable):
         super().__init__(f"The store cannot be used: {first.rstrip('.')}.", 1.0)
 
 
+class Rejected(StoreError):
+    """The database is well, and rolled back because of what one statement held."""
+
+
 class KeepingWrites(Exception):
     """Fails a piece of work with `error`, and commits what it had written by then."""
 
@@ -45,6 +49,8 @@ class Site:
     """If set, a write commits only while the seat is held under this lease."""
     lapses: float = math.inf
     """By `time.monotonic`, the earliest that other servers may take this one for dead."""
+    skew: float = 0.0
+    """How far the database's clock was ahead of this machine's, at the last write."""
     secret: bytes | None = field(default=None, repr=False)
     """If set, signing keys are kept in the database, encrypted with this."""
 
@@ -72,7 +78,7 @@ class Transaction(ABC):
 
     def __init__(self, site: Site) -> None:
         self.site, self.server = site, site.server
-        self.now = time.time()
+        self.now = time.time() + site.skew
         self.heads: dict[str, tuple[int, str]] = {}
         """The ends of the audit chains that it has touched."""
         self.after_commit: list[Callable[[], None]] = []

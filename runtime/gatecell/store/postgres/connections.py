@@ -17,7 +17,6 @@ from gatecell.config.base import Mistake
 from gatecell.store.postgres.rows import by_position_and_name
 from gatecell.store.postgres.transaction import Answer, Wire
 
-Connection = psycopg.AsyncConnection[Any]
 _DEFAULTS = {
     "application_name": "gatecell",
     "connect_timeout": "5",
@@ -39,31 +38,58 @@ def parameters(url: str) -> dict[str, Any]:
         raise Mistake(problem, "store", "postgres") from None
 
 
+class Connection(psycopg.AsyncConnection[Any]):
+    def hang_up(self) -> None:
+        with suppress(OSError), socket.socket(fileno=os.dup(self.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
+
+    async def cancel_safe(self, **_: Any) -> None:
+        """The driver calls this for a cancelled task, and would wait for the database to agree."""
+        self.hang_up()
+
+
 class Connections:
     def __init__(self, given: dict[str, Any], patience: float) -> None:
         self._given, self._patience = given, patience
         self._idle: list[Connection] = []
 
-    async def new(self) -> Connection:
-        return await psycopg.AsyncConnection.connect(
+    async def new(self, first: str) -> Connection:
+        """Returns once it has run the statement `first`."""
+        connection = await Connection.connect(
             autocommit=True,
             cursor_factory=psycopg.AsyncClientCursor,
             row_factory=by_position_and_name,
             prepare_threshold=None,
             **self._given,
         )
+        try:
+            with self._watched(connection, self._patience):
+                await connection.execute(first.encode())
+        except BaseException:
+            connection.pgconn.finish()
+            raise
+        return connection
 
     @asynccontextmanager
-    async def wire(self) -> AsyncIterator[Wire]:
+    async def wire(self, patience: float | None = None) -> AsyncIterator[Wire]:
         """For use in a greenlet. What it leaves uncommitted is rolled back."""
         connection = await self._take()
         cursor = psycopg.AsyncClientCursor(connection)
+
+        async def exchange(sql: str) -> Answer:
+            with self._watched(connection, patience or self._patience):
+                await cursor.execute(sql.encode())
+            while cursor.nextset():
+                pass
+            return Answer(await cursor.fetchall() if has_rows(cursor) else [], cursor.rowcount)
+
         try:
-            yield Wire(cursor.mogrify, lambda sql: await_only(self._exchange(cursor, sql)))
+            yield Wire(cursor.mogrify, lambda sql: await_only(exchange(sql)))
         finally:
             try:
                 if connection.pgconn.transaction_status == TransactionStatus.INTRANS:
-                    await self._exchange(cursor, "ROLLBACK")
+                    with suppress(psycopg.Error):  # Closing the connection does as well.
+                        await exchange("ROLLBACK")
             finally:
                 if connection.pgconn.transaction_status == TransactionStatus.IDLE:
                     self._idle.append(connection)
@@ -83,32 +109,23 @@ class Connections:
             if not poll.poll(0):
                 return connection
             connection.pgconn.finish()
-        connection = await self.new()
-        try:
-            await self._exchange(connection.cursor(), _DURABLE)
-        except BaseException:
-            connection.pgconn.finish()
-            raise
-        return connection
-
-    async def _exchange(self, cursor: psycopg.AsyncCursor[Any], sql: str) -> Answer:
-        with self._watched(cursor.connection):
-            await cursor.execute(sql.encode())
-        while cursor.nextset():
-            pass
-        return Answer(await cursor.fetchall() if has_rows(cursor) else [], cursor.rowcount)
+        return await self.new(_DURABLE)
 
     @contextmanager
-    def _watched(self, connection: Connection) -> Iterator[None]:
-        """Cancelling would not do: the driver then waits for the database to confirm."""
+    def _watched(self, connection: Connection, patience: float) -> Iterator[None]:
+        def give_up() -> None:
+            connection.hang_up()
+            self.close()  # The idle ones lead to the same place, and each would take as long.
 
-        def hang_up() -> None:
-            with suppress(OSError), socket.socket(fileno=os.dup(connection.fileno())) as line:
-                line.shutdown(socket.SHUT_RDWR)
-
-        timer = asyncio.get_running_loop().call_later(self._patience, hang_up)
+        task = asyncio.current_task()
+        assert task is not None
+        cancels, timer = task.cancelling(), task.get_loop().call_later(patience, give_up)
         try:
             yield
+        except psycopg.Error:
+            if task.cancelling() > cancels:  # The driver has put its own error in that one's place.
+                raise asyncio.CancelledError from None
+            raise
         finally:
             timer.cancel()
 

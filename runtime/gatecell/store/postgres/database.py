@@ -1,6 +1,7 @@
 """Transactions on PostgreSQL, with their locks, the database's clock and the lease's fence."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -18,10 +19,12 @@ from gatecell.store.postgres.notices import Notices
 from gatecell.store.postgres.opening import ALONE, LOCKS
 from gatecell.store.postgres.rows import by_position_and_name
 from gatecell.store.postgres.transaction import Answer, PostgresTransaction, Wire
-from gatecell.store.transaction import Site, StoreError, Transaction
+from gatecell.store.transaction import Rejected, Site, StoreError, Transaction
 
 T = TypeVar("T")
 _FAULTS = (psycopg.Error, SQLAlchemyError)
+_REJECTIONS = ("22", "23", "54")
+"""The classes of SQLSTATE for a bad value, a broken constraint and a value that is too large."""
 _READERS = 8
 _VIEW = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _CLOCK_AND_LEASE = (
@@ -45,12 +48,16 @@ class Postgres:
         self._readers = asyncio.Semaphore(_READERS)
         self._blocking: psycopg.Connection[Any] | None = None
         # A server that freezes while it holds a lock is cut off before those who wait give up.
-        third = round(settings.lease * 1000 / 3)
-        self._begin = (
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+        # It is not idle if the database is still sending it a long answer.
+        self._third = settings.lease / 3
+        third = round(self._third * 1000)
+        limits = (
             f"SET LOCAL idle_in_transaction_session_timeout = {third};"
+            f"SET LOCAL tcp_user_timeout = {third};"
             f"SET LOCAL lock_timeout = {2 * third}"
         )
+        self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED;{limits}"
+        self._view = f"{_VIEW};{limits}"
 
     @contextmanager
     def reading(self, settled: bool) -> Iterator[Transaction]:
@@ -84,7 +91,7 @@ class Postgres:
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         def run(wire: Wire) -> T:
-            wire.queue(_VIEW)
+            wire.queue(self._view)
             return work(PostgresTransaction(self.site, wire))
 
         async with self._readers:
@@ -104,8 +111,13 @@ class Postgres:
 
         await self._within(run)
 
-    async def unfenced(self, work: Callable[[Transaction], T], *, alone: bool) -> T:
-        """A write of its own that needs no lease, for taking and keeping one."""
+    async def unfenced(
+        self, work: Callable[[Transaction], T], *, alone: bool, urgent: bool = False
+    ) -> T:
+        """A write of its own that needs no lease, and that no call waits behind.
+
+        An `urgent` one gives up a dead connection while there is time to try another.
+        """
 
         def run(wire: Wire) -> T:
             tx = PostgresTransaction(self.site, wire)
@@ -115,7 +127,7 @@ class Postgres:
             tx.report()
             return answer
 
-        return await self._within(run)
+        return await self._within(run, self._third if urgent else None)
 
     def close(self) -> None:
         self._connections.close()
@@ -125,11 +137,12 @@ class Postgres:
     def _start(self, tx: PostgresTransaction, locking: list[str], lease: str | None) -> Any:
         fence = tx.wire.bind(_CLOCK_AND_LEASE, (tx.server, lease))
         ((tx.now, expires),) = tx.wire.send(self._begin, *locking, fence).rows
+        self.site.skew = tx.now - time.time()
         return expires
 
-    async def _within(self, run: Callable[[Wire], T]) -> T:
+    async def _within(self, run: Callable[[Wire], T], patience: float | None = None) -> T:
         with _translated():
-            async with self._connections.wire() as wire:
+            async with self._connections.wire(patience) as wire:
                 return await greenlet_spawn(run, wire)
 
 
@@ -148,4 +161,5 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except _FAULTS as error:
-        raise StoreError(error) from error
+        rejected = (getattr(error, "sqlstate", None) or "").startswith(_REJECTIONS)
+        raise (Rejected if rejected else StoreError)(error) from error

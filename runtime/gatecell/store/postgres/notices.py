@@ -47,8 +47,7 @@ class Notices:
     async def _keep_listening(self, on_topic: Callable[[str], None]) -> None:
         while True:
             with suppress(psycopg.Error):
-                async with await self._connections.new() as connection:
-                    await connection.execute("LISTEN gatecell")
+                async with await self._connections.new("LISTEN gatecell") as connection:
                     async for notice in connection.notifies():
                         origin, _, topic = notice.payload.partition(" ")
                         if origin != self._origin:
