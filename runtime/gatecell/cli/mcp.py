@@ -1,6 +1,8 @@
 """`gatecell mcp`."""
 
+import gc
 import os
+import signal
 from collections.abc import Coroutine
 from importlib.metadata import version
 from pathlib import Path
@@ -52,8 +54,6 @@ def mcp(
     With no address and no GATECELL_API_KEY, it uses your personal server, and starts it if need be.
     """
     _require_sdk()
-    import uvloop
-
     from gatecell.client.home import Home
 
     # Most clients give up on a request after a minute.
@@ -64,12 +64,21 @@ def mcp(
         _refuse("with --listen", project=project, run=run, config=config, caller=caller)
         listener = http.Listener(bound, tls_cert, tls_key, tls_ends_upstream)
         home.make()
-        uvloop.run(http.serve(listener, address, home, hold))
+        _run(http.serve(listener, address, home, hold))
         return
     _refuse(
         "without --listen", tls_cert=tls_cert, tls_key=tls_key, tls_ends_upstream=tls_ends_upstream
     )
-    uvloop.run(_on_stdio(home, hold, project, run, config, caller, address))
+    # A gentle end would wait for the thread that reads the input. The server ends the calls.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _run(_on_stdio(home, hold, project, run, config, caller, address))
+
+
+def _run(door: Coroutine[Any, Any, None]) -> None:
+    import uvloop
+
+    gc.freeze()  # Or each full collection holds up a call while it walks all of the SDK.
+    uvloop.run(door)
 
 
 def _on_stdio(

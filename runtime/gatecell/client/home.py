@@ -37,7 +37,7 @@ class Status:
 class Home:
     def __init__(self, folder: Path | None = None) -> None:
         named = folder or os.environ.get("GATECELL_STATE")
-        self.folder = Path(named or _base("XDG_STATE_HOME", ".local/state")).resolve()
+        self.folder = Path(named).resolve() if named else default_folder()
 
     @property
     def was_used(self) -> bool:
@@ -103,6 +103,10 @@ class Home:
 
     def remove(self, name: str) -> None:
         (self.folder / name).unlink(missing_ok=True)
+
+
+def default_folder() -> Path:
+    return _base("XDG_STATE_HOME", ".local/state").resolve()
 
 
 def default_config() -> Path:

@@ -34,8 +34,8 @@ def post(url):
         yield send
 
 
-def test_the_oldest_revision_is_served(server, post):
-    assert '"protocolVersion":"2024-11-05"' in post(server.agent.api_key).text
+def test_the_oldest_revision_is_served_and_a_prompt_answer_is_plain_json(server, post):
+    assert post(server.agent.api_key).json()["result"]["protocolVersion"] == "2024-11-05"
 
 
 @pytest.mark.parametrize("key", [None, "", "gck_unknown", "x" * 5000], ids=lambda key: str(key)[:9])

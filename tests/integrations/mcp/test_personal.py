@@ -104,7 +104,7 @@ async def test_the_person_gets_the_link_and_a_dead_server_comes_back(user):
         assert re.fullmatch(rf"http://127\.0\.0\.1:\d+/approvals/{call_id(asked)}", page)
         assert link in user.log.read_text()
         async with httpx.AsyncClient(trust_env=False) as browser:
-            assert (await browser.get(page, follow_redirects=True)).status_code in (200, 401)
+            assert "sign in" in (await browser.get(page, follow_redirects=True)).text.lower()
 
         os.kill(personal.status(user.home).pid, signal.SIGKILL)
         eventually(user.has_no_server)
@@ -116,6 +116,12 @@ async def test_the_person_gets_the_link_and_a_dead_server_comes_back(user):
         seen.append(denied := await client.call_tool("ask", {"n": 5}))
         assert "Not today." in text(denied)
         assert token not in repr([seen, client.instructions])
+
+        await client.call_tool("run_shell", {"command": "echo models > note"})
+        (user.project / "note").write_text("third")
+        clashed = text(await client.call_tool("run_shell", {"command": "cat note"}))
+        assert "clash with yours in 'note'" in clashed
+        assert "third" in clashed
 
         user.configure(config())
         async with asyncio.timeout(60):

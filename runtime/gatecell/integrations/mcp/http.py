@@ -25,6 +25,7 @@ from gatecell.errors import Forbidden, GatecellError, Overloaded, RetryLater, Un
 from gatecell.integrations.mcp.calling import Calling
 from gatecell.integrations.mcp.door import MOST_SESSIONS, Context, Door
 from gatecell.integrations.mcp.reach import Named
+from gatecell.integrations.mcp.replies import plain_if_prompt
 from gatecell.integrations.mcp.tickets import Tickets
 from gatecell.units import HOUR
 from gatecell.v1.statuses import MAX_REQUEST
@@ -61,6 +62,8 @@ class _Room:
         self.life = asyncio.create_task(self._live())
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST":
+            send = plain_if_prompt(send)
         self.requests += 1
         try:
             await self._open.wait()

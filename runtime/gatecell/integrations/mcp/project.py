@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gatecell.client.aio import AsyncClient
-from gatecell.client.home import Home
+from gatecell.client.home import Home, default_folder
 from gatecell.client.workspace.syncing import Mirror
 from gatecell.client.workspace.values import Synced
 from gatecell.display import escape
@@ -28,6 +28,8 @@ class Project:
         self.require_outside(home.folder, "It holds keys; name another with --state.")
         self.run = run or _run_of(self._mirror.root, home)
         words = ["gatecell", "workspace", "apply", self.run, str(self._mirror.root)]
+        if home.folder != default_folder():
+            words[:0] = "env", f"GATECELL_STATE={home.folder}"
         self.apply_command = shlex.join(words)
 
     def require_outside(self, path: Path, why: str) -> None:
@@ -45,7 +47,12 @@ class Project:
                 with suppress(NotFound):
                     await client.renew_run(self.run)
                 self._renewed = True
-            synced = await client.workspace(self.run).sync(self._mirror)
+            try:
+                synced = await client.workspace(self.run).sync(self._mirror)
+            except GatecellError as error:
+                raise GatecellError(
+                    f"The call did not run, since the project could not be copied in. {error}"
+                ) from None
         return [_clash(synced)] if synced.replaced else []
 
 
