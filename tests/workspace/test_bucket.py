@@ -1,6 +1,9 @@
 """What only a bucket can get wrong: outages, keys, other tenants, and the number of requests."""
 
 import sys
+import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 import structlog
@@ -10,12 +13,14 @@ from gatecell.config.base import Mistake
 from gatecell.config.blobs import Blobs
 from gatecell.errors import Unavailable
 from gatecell.store import snapshots
+from gatecell.units import MIB
 from gatecell.workspace import bucket, patches
 from gatecell.workspace.blobs import Gone
 from gatecell.workspace.bucket import Bucket
 from gatecell.workspace.keeper import blob_store
 from gatecell.workspace.s3 import S3
 from gatecell.workspace.tree import EMPTY
+from tests.harness import at_once
 from tests.services.s3 import S3Server, client_for, objects_in
 from tests.workspace.places import only
 
@@ -41,6 +46,21 @@ async def test_thousands_of_files_take_a_few_requests(place, requests):
     patch = b"".join(patches.patch(place.open().packs, EMPTY, tree, []))
     assert patch.count(b"new file") == 3000
     assert len(requests) < 20
+
+
+def test_few_large_objects_are_in_memory_at_once(place, monkeypatch):
+    sending, most, large = set(), [], bytes(6 * MIB)
+
+    def put(name, *_, **__):
+        sending.add(name)
+        time.sleep(0.05)
+        most.append(len(sending))
+        sending.remove(name)
+
+    monkeypatch.setattr(S3, "_asking", lambda *_: nullcontext(SimpleNamespace(put=put)))
+    s3 = S3(Blobs.model_validate(place.bucket))
+    at_once(lambda name: s3.put(name, large), list("abcdefgh"))
+    assert max(most) <= 4
 
 
 async def test_an_outage_can_be_retried_and_loses_nothing(place):

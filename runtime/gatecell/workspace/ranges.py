@@ -71,7 +71,7 @@ class Ranges:
     def _fetch(self, group: list[Piece]) -> dict[Piece, bytes]:
         pack, start, _ = group[0]
         content = self._s3.get(file_name(pack), start, group[-1].end - start)
-        fetched = {piece: content[piece.start - start : piece.end - start] for piece in group}
+        fetched = {p: bytes(content[p.start - start : p.end - start]) for p in group}
         self.remember(fetched)
         return fetched
 

@@ -1,8 +1,10 @@
 """The requests that are made of an S3-compatible store. Everything here blocks."""
 
+import os
 import re
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from functools import lru_cache
 from typing import IO, TYPE_CHECKING, Any
@@ -20,7 +22,10 @@ if TYPE_CHECKING:
     from obstore.store import S3Store
 
 _log = structlog.get_logger()
-_PART, _PARTS_AT_ONCE = 8 * MIB, 4
+_SMALLEST_PART, _MOST_PARTS = 5 * MIB, 10_000  # The protocol's limits.
+_PARTS_AT_ONCE = 4
+_IN_PARTS = threading.Semaphore(4)
+"""An object that goes in parts holds several of them in memory meanwhile."""
 _CONNECT, _PATIENCE, _REQUEST = (timedelta(seconds=seconds) for seconds in (3, 10, 60))
 _MISSING = ("NoSuchKey", "InvalidRange")
 
@@ -41,16 +46,18 @@ class S3:
         self._settings, self._failure = settings, BaseError
 
     def put(self, name: str, content: bytes | IO[bytes]) -> None:
-        with self._asking(name) as client:
-            client.put(name, content, chunk_size=_PART, max_concurrency=_PARTS_AT_ONCE)
+        size = len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
+        part = max(_SMALLEST_PART, size // _MOST_PARTS + 1)
+        with _IN_PARTS if size > part else nullcontext(), self._asking(name) as client:
+            client.put(name, content, chunk_size=part, max_concurrency=_PARTS_AT_ONCE)
 
-    def get(self, name: str, start: int, size: int) -> bytes:
+    def get(self, name: str, start: int, size: int) -> memoryview:
         """Raises Gone unless all of that range is there."""
         with self._asking(name) as client:
             content = client.get_range(name, start=start, length=size)
         if len(content) != size:
             raise gone(name, "it is shorter than its record says")
-        return bytes(content)
+        return memoryview(content)
 
     def text(self, name: str) -> str:
         with self._asking(name) as client:
