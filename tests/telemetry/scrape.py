@@ -11,6 +11,12 @@ def get(server, path, **headers):
     return _HTTP.get(f"http://{server.http}{path}", headers=named | {"connection": "close"})
 
 
+def readiness(server):
+    assert get(server, "/healthz").status_code == 200
+    answer = get(server, "/readyz")
+    return answer.status_code, answer.text.strip()
+
+
 class Scrape:
     def __init__(self, server):
         answer = get(server, "/metrics").raise_for_status()

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from gatecell.telemetry.stderr import Lines
 
 HOSTILE = "\x1b]0;title\x07\nforged \u202e"
@@ -60,8 +62,10 @@ assert "opentelemetry" not in sys.modules
     assert "trace_id" not in untraced
 
 
-def test_a_stalled_reader_costs_routine_lines_but_no_waiting_and_no_error():
+@pytest.mark.parametrize("blocking", [True, False])
+def test_a_stalled_reader_costs_routine_lines_but_no_waiting_and_no_error(blocking):
     reading, writing = os.pipe()
+    os.set_blocking(writing, blocking)
     lines, sent = Lines(writing), 5000
     for _ in range(sent):
         lines.info("x" * 999)

@@ -12,6 +12,9 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
 from gatecell import AsyncClient
+from gatecell.outcomes import Outcome
+from gatecell.telemetry import outlets
+from gatecell.telemetry.report import Report
 from gatecell.v1.runtime_pb2 import ExecuteRequest
 from gatecell.v1.runtime_pb2_grpc import RuntimeStub
 from tests.harness import ASK, ECHO, Server, approve, config, eventually, finish
@@ -65,7 +68,8 @@ def test_a_call_continues_the_callers_trace_with_a_child_for_each_phase(server, 
     phases = collector.children(span)
     assert [phase.name for phase in phases] == ["admit", *RAN]
     assert all(a.end_time_unix_nano == b.start_time_unix_nano for a, b in pairwise(phases))
-    assert line_of(server, result.call_id)["trace_id"] == span.trace_id.hex()
+    line = line_of(server, result.call_id)
+    assert (line["trace_id"], line["cell"]) == (span.trace_id.hex(), result.cell_id)
     assert attributes(collector.batches[0].resource)["service.name"] == "tools"
     assert collector.headers["team"] == "blue"
     assert "canary" not in str(collector.batches)
@@ -122,16 +126,14 @@ def test_the_client_does_not_import_opentelemetry(server):
     )
 
 
-def test_spans_go_over_http_if_asked_and_the_last_are_sent_on_stopping():
+def test_spans_go_over_http_if_asked_and_the_last_are_sent_on_stopping(monkeypatch):
     with over_http() as collector:
-        env = {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoint,
-            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
-            "NO_PROXY": "127.0.0.1",
-        }
-        with Server(SETTINGS, env=env) as server:
-            call = server.agent.execute("made_up").call_id
-    assert collector.of_call(call)
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.endpoint)
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        with outlets.opened() as send:
+            send(Report("last", "agent", "echo", None, Outcome.OK, "", None, "", 0, None, []))
+    assert collector.of_call("last")
     assert attributes(collector.batches[0].resource)["service.name"] == "gatecell"
 
 

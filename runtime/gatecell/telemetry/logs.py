@@ -54,7 +54,7 @@ def call_ended(report: Report, trace_id: str | None) -> None:
         "guardrail": report.guardrail or None,
         "limit": report.limit and str(report.limit),
         "exit_code": report.exit_code,
-        "cell": report.cell[:12] or None,
+        "cell": report.cell or None,
     }
     if phases := report.phases:
         fields["ms"] = round(1000 * (phases[-1][2] - phases[0][1]), 2)

@@ -1,6 +1,7 @@
 """Gets lines to standard error without ever waiting for whoever reads it."""
 
 import os
+import select
 import stat
 import threading
 from collections import deque
@@ -69,6 +70,9 @@ class Lines:
     def _write(self, data: bytes) -> None:
         try:
             while data:
-                data = data[os.write(self._descriptor, data) :]
+                try:
+                    data = data[os.write(self._descriptor, data) :]
+                except BlockingIOError:  # Whoever shares a pipe can make it non-blocking.
+                    select.select([], [self._descriptor], [])
         except OSError:
             self._unwritten += data.count(b"\n")
