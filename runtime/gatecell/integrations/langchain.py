@@ -76,19 +76,20 @@ class _Tool(BaseTool):
         thread, task = place.get("thread_id"), place.get("checkpoint_ns")
         run_id = require_run(self.run_id or thread, "a thread_id in the config's `configurable`")
         # A message's id outlasts an update of the state, which a task's does not.
-        step: object = _asking_message(gatecell_runtime)
+        asking = _asking_message(gatecell_runtime)
+        step: object = asking.id if asking else None
         if step is None:
             step = (task, _repeats(self.name, tool_call_id, given)) if task else uuid.uuid4()
         call = ToolCall.of(self.name, given, run_id, tool_call_id or "", step)
         reply = self.toolbox.send(call)
         if thread is not None and task:
-            reply = self._pause(call, reply)
+            reply = self._pause(call, reply, _has_its_own_task(asking))
         return self._message(self.toolbox.finish(reply), tool_call_id)
 
     async def _arun(self, *given: Any, **injected: Any) -> ToolMessage | str:
         return await in_thread(self._run, *given, **injected)
 
-    def _pause(self, call: ToolCall, reply: Reply) -> Reply:
+    def _pause(self, call: ToolCall, reply: Reply, alone: bool) -> Reply:
         """A resume only makes this ask the server again, so no answer can approve anything."""
         while reply.waits:
             answer = interrupt(
@@ -97,13 +98,10 @@ class _Tool(BaseTool):
                     "tool": call.tool,
                     "arguments": call.arguments,
                     "message": reply.message,
+                    "to_reject": {"reject": [reply.call_id]},
                 }
             )
-            # The calls of one node share its answers, in no fixed order. Hence an answer names
-            # the calls that it rejects, and whichever call gets it withdraws them.
-            named = answer.get("reject", []) if isinstance(answer, Mapping) else []
-            rejected = reply.call_id if answer is False else named
-            for call_id in [rejected] if isinstance(rejected, str) else rejected:
+            for call_id in [reply.call_id] if alone and answer is False else _rejected(answer):
                 self.toolbox.withdraw(call_id)
             reply = self.toolbox.send(call)
         return reply
@@ -149,7 +147,23 @@ def _repeats(*call: object) -> int:
     return made[alike]
 
 
-def _asking_message(runtime: ToolRuntime | None) -> str | None:
+def _rejected(answer: object) -> list[str]:
+    """The calls of one task share its answers in no fixed order, so any withdraws those named.
+
+    No answer is an error: LangGraph gives it again at each resume, and the thread would be lost.
+    """
+    named = answer.get("reject") if isinstance(answer, Mapping) else None
+    each = named if isinstance(named, list | tuple | set) else [named]
+    return [call_id for call_id in each if isinstance(call_id, str) and call_id]
+
+
+def _has_its_own_task(asking: AIMessage | None) -> bool:
+    """Then every answer is meant for this call. `create_agent` sends each call to a task."""
+    sent = "__pregel_push" in ensure_config().get("metadata", {}).get("langgraph_path", ())
+    return asking is not None and (sent or len(asking.tool_calls) == 1)
+
+
+def _asking_message(runtime: ToolRuntime | None) -> AIMessage | None:
     if runtime is None:
         return None
     state: Any = runtime.state
@@ -157,5 +171,5 @@ def _asking_message(runtime: ToolRuntime | None) -> str | None:
     for message in reversed(state if isinstance(state, list) else []):
         if isinstance(message, AIMessage):
             asks = any(call["id"] == runtime.tool_call_id for call in message.tool_calls)
-            return message.id if asks else None
+            return message if asks else None
     return None

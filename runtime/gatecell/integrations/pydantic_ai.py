@@ -1,7 +1,8 @@
 """A caller's tools for Pydantic AI."""
 
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import SchemaValidator, core_schema
 
@@ -30,6 +31,7 @@ def toolset(
 class _Toolset(AbstractToolset[Any]):
     def __init__(self, toolbox: Toolbox, run_id: str | None) -> None:
         self._toolbox, self._run_id = toolbox, run_id
+        self._latest: RunContext[Any] | None = None
         self._definitions = [
             ToolDefinition(
                 name=tool.name,
@@ -44,7 +46,16 @@ class _Toolset(AbstractToolset[Any]):
     def id(self) -> str:
         return "gatecell"
 
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return copy(self)
+
+    async def __aexit__(self, *_: object) -> None:
+        """An agent that pauses again after a denial, or ends, lists its tools no more."""
+        if self._latest:
+            await self._withdraw_denied(self._latest)
+
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        self._latest = ctx
         await self._withdraw_denied(ctx)
         return {
             definition.name: ToolsetTool(

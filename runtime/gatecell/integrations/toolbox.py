@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from gatecell.client.blocking import Client
 from gatecell.client.results import Result
-from gatecell.errors import BadRequest, Disconnected, RateLimited, RetryLater, TimedOut
+from gatecell.errors import BadRequest, Disconnected, NotFound, RateLimited, RetryLater, TimedOut
 from gatecell.integrations.pictures import Picture, pictures_of
 from gatecell.integrations.threads import pause
 from gatecell.integrations.tool_calls import ToolCall
@@ -75,9 +75,10 @@ class Toolbox:
 
     def withdraw(self, call_id: str) -> None:
         """Ends a call if it still waits for a person. One that was approved is left to finish."""
-        result = _patiently(lambda: self._client.get_call(call_id))
-        if result and result.outcome is Outcome.NEEDS_APPROVAL:
-            _patiently(lambda: self._client.cancel(call_id))
+        with suppress(NotFound):
+            result = _patiently(lambda: self._client.get_call(call_id))
+            if result and result.outcome is Outcome.NEEDS_APPROVAL:
+                _patiently(lambda: self._client.cancel(call_id))
 
     def reject(self, call: ToolCall) -> Reply | None:
         """As `withdraw`, where the id is lost. Returns the reply if the call had already run."""

@@ -12,7 +12,7 @@ _TOOLS = {
     "echo": ECHO,
     "ask": ASK,
     "slow_ask": ASK | {"profile": "brief", "command": ["sh", "-c", "sleep 0.1; cat"]},
-    "named": ECHO | {"parameters": {"properties": dict.fromkeys(NAMES, _TEXT)}},
+    "named": ECHO | {"parameters": {"properties": dict.fromkeys(NAMES, _TEXT) | {"n": {}}}},
     "hourly": ECHO | {"rate": "1/h"},
     "paced": ECHO | {"rate": "1/s"},
     "nested": ECHO

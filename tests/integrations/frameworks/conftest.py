@@ -4,7 +4,7 @@ from tests.harness import Server
 from tests.integrations.agents.serving import settings
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server():
     with Server(settings()) as server:
         yield server

@@ -1,6 +1,5 @@
 """What holds for every framework and API, each with its real library and a scripted model."""
 
-import base64
 import json
 import pickle
 import subprocess
@@ -23,27 +22,25 @@ def agent(request, server):
 
 def test_the_model_hears_the_screened_result_of_exactly_its_arguments(server, agent):
     named = {name: f"my {name}" for name in NAMES}
-    big, odd, bad = agent.say(("echo", {"n": 2**53 + 1}), ("named", named), ("echo", {"n": "x"}))
+    good, bad = agent.say(("named", named | {"n": 2**53 + 1}), ("echo", {"n": "x"}))
 
-    [first] = server.audit(run=agent.run, tool="echo", outcome="ok")
-    assert big.text == server.agent.get_call(first["call"]).for_model
-    assert "9007199254740993" in big.text
-    assert all(f'"{name}":"my {name}"' in odd.text for name in NAMES)
+    [ran] = server.audit(run=agent.run, outcome="ok")
+    assert good.text == server.agent.get_call(ran["call"]).for_model
+    assert "9007199254740993" in good.text
+    assert all(f'"{name}":"my {name}"' in good.text for name in NAMES)
     assert "invalid" in bad.text
 
 
-def test_a_conversation_is_one_run_in_which_a_reused_id_is_a_new_call(server, agent):
-    count = ("run_shell", {"command": "echo >>marks; echo marks=$(wc -l <marks)"})
-    assert "marks=1" in agent.say(count)[0].text
-    assert "marks=2" in agent.say(count)[0].text
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_reused_id_is_a_new_call_in_the_same_run_and_only_a_true_plot_is_shown(server, kind):
+    plots = f"echo {PNG} | base64 -d >plot.png; echo text >false.png"
+    count = ("run_shell", {"command": f"{plots}; echo >>marks; echo marks=$(wc -l <marks)"})
+    agent = conversation(kind, server.agent)
+    [first], [second] = agent.say(count), agent.say(count)
+    assert "marks=1" in first.text
+    assert "marks=2" in second.text
     assert steps(server, agent.run) == 2
-
-
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("chat", "langgraph")])
-def test_a_plot_reaches_the_model_and_a_false_one_does_not(server, kind):
-    command = f"echo {PNG} | base64 -d >plot.png; echo text >false.png"
-    [heard] = conversation(kind, server.agent).say(("run_shell", {"command": command}))
-    assert [base64.b64decode(one) for one in heard.pictures] == [base64.b64decode(PNG)]
+    assert first.pictures == ([] if kind == "chat" else [PNG])
 
 
 def test_only_the_server_s_approval_runs_a_call_and_resuming_repeats_nothing(server, agent):

@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.examples.demos import ROOT
-from tests.harness import approve, eventually
+from tests.harness import eventually
 from tests.integrations.agents import (
     model_api,
     with_langchain,
     with_openai_agents,
     with_pydantic_ai,
 )
+from tests.integrations.agents.serving import approve_all
 
 _PAGE = (ROOT / "docs/frameworks.md").read_text()
 _EXAMPLES = re.findall(r"^```python\n(.*?)^```", _PAGE, re.MULTILINE | re.DOTALL)
@@ -40,13 +41,12 @@ def test_an_example_waits_for_the_reviewer_and_answers(server, monkeypatch, caps
     for provider in ("OPENAI", "ANTHROPIC"):
         monkeypatch.setenv(f"{provider}_BASE_URL", model_api.address())
         monkeypatch.setenv(f"{provider}_API_KEY", "none")
+    [run] = re.findall(r"chat-\d+", example)
     names = {"model": model(), "question": json.dumps([["call_0", "ask", {"n": 41}]])}
 
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(_run, example, names)
-        eventually(lambda: running.done() or server.admin.list_approvals())
-        for call in server.admin.list_approvals():
-            approve(server.admin, call.call_id)
+        eventually(lambda: running.done() or approve_all(server, run))
         running.result()
 
     [(heard, _)] = json.loads(capsys.readouterr().out)

@@ -72,12 +72,30 @@ class TestLangChain:
         agent = with_langchain.OwnGraph(server.agent)
         assert agent.say(("ask", {"n": 1}), ("ask", {"n": 2})) is None
         kept, rejected = waiting(server, agent.run)
-        assert agent.answer(Command(resume={"reject": [rejected]})) is None
+        for answer in ({"reject": ["no such call", 5]}, {"reject": True}, {"reject": [rejected]}):
+            assert agent.answer(Command(resume=answer)) is None
         assert agent.resume() is None
         assert approve_all(server, agent.run) == [kept]
         assert agent.resume()
         assert server.agent.get_call(rejected).outcome == "cancelled"
         assert started(server, agent.run) == 1
+
+    def test_false_withdraws_no_call_that_it_may_not_be_meant_for(self, server):
+        agent = with_langchain.OwnGraph(server.agent)
+        assert agent.say(("ask", {"n": 1}), ("ask", {"n": 2})) is None
+        both = set(waiting(server, agent.run))
+        assert agent.resume(approved=False) is None
+        [shown] = agent.graph.get_state(agent.config).interrupts
+        assert agent.answer(Command(resume=shown.value["to_reject"])) is None
+        assert agent.resume() is None
+        assert set(waiting(server, agent.run)) == both - {shown.value["call_id"]}
+
+    def test_false_withdraws_a_call_that_has_an_interrupt_of_its_own(self, server):
+        agent = with_langchain.Prebuilt(server.agent)
+        assert agent.say(("ask", {"n": 1}), ("ask", {"n": 2})) is None
+        kept, rejected = agent.graph.get_state(agent.config).interrupts
+        assert agent.answer(Command(resume={kept.id: True, rejected.id: False})) is None
+        assert waiting(server, agent.run) == [kept.value["call_id"]]
 
     def test_a_node_may_make_one_call_twice_and_its_resume_repeats_neither(self, server):
         agent = with_langchain.OwnGraph(server.agent)
@@ -206,6 +224,14 @@ class TestPydanticAi:
         assert '{"n":1}' in agent.resume(approved=False)[0].text
         kept = ModelMessagesTypeAdapter.validate_json(agent.history)
         assert kept[-2].parts[0].outcome == "success"
+
+    def test_a_denial_withdraws_while_another_call_still_waits(self, server):
+        agent = with_pydantic_ai.PydanticAi(server.agent)
+        assert agent.say(("ask", {"n": 1}), ("ask", {"n": 2})) is None
+        decisions = pydantic_ai.DeferredToolResults(approvals={"call_0": False, "call_1": True})
+        assert agent.answer(deferred_tool_results=decisions) is None
+        [kept] = waiting(server, agent.run)
+        assert json.loads(server.admin.get_approval(kept).arguments) == {"n": 2}
 
     def test_a_denial_withdraws_a_call_under_a_prefix(self, server):
         agent = with_pydantic_ai.PydanticAi(server.agent)
