@@ -11,6 +11,7 @@ from tests.faults import own_engine as own
 from tests.faults.trial import WARM, trial
 from tests.harness import eventually
 from tests.server.test_process import serving
+from tests.telemetry.scrape import Scrape, readiness
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def own_engine(shared, monkeypatch):
 
 
 def test_service_resumes_after_the_engine_is_restarted_or_crashes(own_engine, seed):
-    with trial() as load, load.working(seed):
+    with trial(server={"http": "127.0.0.1:0"}) as load, load.working(seed):
         for how in (signal.SIGTERM, signal.SIGKILL):
             load.advance(3)
             with load.parked("note") as (answer, _):
@@ -37,9 +38,12 @@ def test_service_resumes_after_the_engine_is_restarted_or_crashes(own_engine, se
                 try:
                     assert answer.result(60).outcome in ("error", "failed")
                     load.until(lambda: not serving(load.server))
+                    assert readiness(load.server) == (503, "engine down")
+                    assert Scrape(load.server)("engine_up") == 0
                 finally:
                     own_engine.start()
         load.advance(3)
+        eventually(lambda: readiness(load.server) == (200, "ok"))
 
 
 def test_an_engine_that_hangs_is_reported_as_down_until_it_goes_on(own_engine, seed):
