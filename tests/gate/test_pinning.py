@@ -98,6 +98,19 @@ def test_mistakes_name_their_fix(load, tool, said):
         load(tool)
 
 
+def test_an_output_schema_that_cannot_be_checked_needs_the_operators_in_its_place(load):
+    recursive = {"properties": {"child": {"$ref": "#"}}}
+    with pytest.raises(ConfigError, match=r"recursive.*`output\.schema` of your own"):
+        load(outputSchema=recursive)
+    assert "get" in load({"output": {"schema": SCHEMA}}, outputSchema=recursive).tools
+
+
 def test_a_damaged_pin_file_is_named(load):
     with pytest.raises(ConfigError, match=r"gatecell\.pins\.json is damaged \(weather/get"):
         load(inputSchema=None)
+
+
+def test_a_pin_file_that_was_saved_by_windows_is_read(load, tmp_path):
+    pinned, file = load().tools["get"].pinned, tmp_path / "gatecell.pins.json"
+    file.write_text(file.read_text() + "\n", encoding="utf-8-sig", newline="\r\n")
+    assert checking.load(tmp_path / "gatecell.yaml").tools["get"].pinned == pinned

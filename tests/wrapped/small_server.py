@@ -12,6 +12,7 @@ STARTED = time.time()
 FOUND = sorted(os.listdir())
 QUIRK = os.environ.get("QUIRK")
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}}
+TYPED = {"type": "object", "properties": {"at": {"type": "string", "format": "date-time"}}}
 ticks = []
 
 
@@ -22,6 +23,7 @@ def definitions():
     remote = {"type": "object", "properties": {"a": {"$ref": "https://example.com/a.json"}}}
     return [
         {"name": "echo", "description": note, "inputSchema": anything},
+        {"name": "typed", "inputSchema": anything, "outputSchema": TYPED},
         {"name": "remote", "inputSchema": remote},
         *({"name": name, "description": name, "inputSchema": TEXT} for name in TOOLS),
     ]
@@ -72,7 +74,7 @@ TOOLS = {"facts": facts, "fetch": fetch, "ask_back": ask_back, "misbehave": misb
 
 def call(name, arguments):
     """`echo` returns its argument `result` as the whole result, if it has one."""
-    if name in ("echo", "remote"):
+    if name in ("echo", "typed", "remote"):
         return arguments.get("result") or {"content": [], "structuredContent": arguments}
     return {"content": [{"type": "text", "text": json.dumps(TOOLS[name](arguments.get("text")))}]}
 
@@ -99,6 +101,8 @@ if __name__ == "__main__":
     threading.Thread(target=tick, daemon=True).start()
     if "broken" in FOUND:
         sys.exit(f"Cannot start with {os.environ['GATECELL_TOKEN']}")
+    if "slow" in FOUND:
+        time.sleep(float(Path("slow").read_text()))
     if QUIRK == "litters":
         Path("server.log").touch()
     for line in sys.stdin:

@@ -48,6 +48,8 @@ def server(folder, authority, mock):
         "fetch_nothing": tool("small/fetch"),
         "remote": tool("small/remote", parameters=COUNT, description="The operator's words."),
         "late": tool("late/facts", workspace="read", token={"audience": "a"}, unattended=True),
+        "late_hang": tool("late/misbehave", workspace="read"),
+        "typed": tool("small/typed"),
         "modern": tool("modern/echo"),
     }
     settings = config(
@@ -130,6 +132,22 @@ def test_a_result_schema_gets_the_structured_content_and_nothing_else(server):
     assert returning(server, tool="counted", structuredContent={"n": "x"}).outcome == "failed"
 
 
+@pytest.mark.parametrize(
+    ("result", "outcome", "said"),
+    [
+        ({"structuredContent": {"at": "2027-01-01T12:00:00"}}, "ok", ""),
+        ({"structuredContent": {"at": 12}}, "failed", "does not fit its output schema"),
+        ({"structuredContent": {"at": "", "n": "x" * 2**20}}, "ok", "middle was left out"),
+        ({}, "failed", "lacks the structured content"),
+        ({"isError": True}, "failed", "reported an error"),
+    ],
+)
+def test_a_result_is_held_to_the_pinned_output_schema(server, result, outcome, said):
+    result = returning(server, {"type": "text", "text": "Noon."}, tool="typed", **result)
+    assert (result.outcome, result.stdout[:5]) == (outcome, "Noon.")
+    assert said in result.message
+
+
 def test_output_is_screened_and_marks_the_run(server):
     result = returning(server, structuredContent={"note": ORDER}, run_id="marked")
     assert result.findings
@@ -197,10 +215,29 @@ def test_a_server_that_starts_with_the_call_finds_the_files_and_the_token(server
     assert (facts["found"], facts["token"]) == (["a", "json.py"], "[token]")
 
 
+def test_a_start_with_the_call_counts_against_its_time_limit_and_budget(server):
+    server.agent.execute("run_shell", {"command": "echo 60 > slow"}, run_id="slow")
+    result = server.agent.execute("late", run_id="slow", limits={"timeout": 0.5})
+    assert (result.outcome, result.limit) == ("limit_exceeded", "time")
+    assert result.message.endswith("Its server was still starting.")
+    assert 0.5 <= result.wall_time < 30
+
+    before = server.agent.execute("run_shell", {"command": "echo 1 > slow"}, run_id="slow")
+    result = server.agent.execute("late", run_id="slow")
+    assert result.ok
+    assert before.budget_left.time - result.budget_left.time >= 1
+
+    result = server.agent.execute(
+        "late_hang", {"text": "hang"}, run_id="slow", limits={"timeout": 2}
+    )
+    assert result.limit == "time"
+    assert 2 <= result.wall_time < 3
+
+
 def test_a_server_that_fails_to_start_with_the_call_leaves_no_token_in_the_log(server):
     server.agent.execute("run_shell", {"command": "touch broken"}, run_id="broken")
     result = server.agent.execute("late", run_id="broken")
-    assert (result.outcome, result.message[:32]) == ("error", "The tool's server did not start.")
+    assert (result.outcome, result.message[:32]) == ("failed", "The tool's server did not start.")
     (entry,) = eventually(lambda: server.events("a wrapped server did not start"))
     assert entry["call"] == result.call_id
     assert "Cannot start with" not in server.log

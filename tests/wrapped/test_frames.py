@@ -30,6 +30,11 @@ async def test_a_listing_past_its_limit_fails_the_cell(answering):
         await cell.start_server(Server("s", ("s",), (), (), False, True, 5))
 
 
+async def test_structured_content_past_its_limit_is_a_fault(answering):
+    cell = await answering(wire.frames(wire.ASIDE, wire.JSON, bytes(wire.LONGEST_STRUCTURED + 1)))
+    assert "past its limit" in (await cell.run(Job(CALL, Limits(timeout=5)))).fault
+
+
 @pytest.mark.parametrize(
     ("program", "sizes"),
     [(CALL, [artifacts.ROOM, 1]), (CALL, [1] * (artifacts.MOST + 1)), (Script(""), [1])],

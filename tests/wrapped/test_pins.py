@@ -1,11 +1,20 @@
 """From first use to a changed definition, as an operator goes through it."""
 
+import asyncio
 import json
+import time
+from dataclasses import replace
 
 import pytest
 
+from gatecell.calls.service import Service
+from gatecell.cells import Cell
 from gatecell.errors import Conflict
+from gatecell.store.audit import reading
+from gatecell.v1.calls_pb2 import OUTCOME_BLOCKED
+from gatecell.v1.runtime_pb2 import ExecuteRequest
 from tests.harness import Server, approve, config, gatecell
+from tests.preflight.playing import compiled
 from tests.wrapped import small
 from tests.wrapped.small import tool
 
@@ -68,8 +77,11 @@ def test_tools_wait_for_acceptance_at_first_and_after_a_change(tmp_path):
 
         done = gatecell("wrapped", "accept", "echo", "--yes", "--config", server.config)
         assert '-   "description": "Echoes.",\n+   "description": "Echoes \\u001b[2J' in done.stdout
+        reloaded = time.time()
         server.reload(changed)
         assert offered(server) == set(TOOLS)
+        # A server that had waited since before might list what was pinned then.
+        assert json.loads(server.agent.execute("facts").stdout)["started"] > reloaded
         with pytest.raises(Conflict, match="changed after this call was shown"):
             server.admin.approve(first)
         again = server.admin.get_approval(asked.call_id)
@@ -78,7 +90,7 @@ def test_tools_wait_for_acceptance_at_first_and_after_a_change(tmp_path):
         assert server.agent.wait(asked.call_id, timeout=30).stdout == '{"n": 1}'
 
 
-def test_a_change_in_the_cell_that_would_serve_the_call_stops_it(tmp_path):
+def test_a_change_that_a_runs_files_cause_stops_its_call_and_no_other(tmp_path):
     tools = TOOLS | {"echo": tool("small/echo", workspace="read")}
     small.accept(late := settings(tmp_path, tools, ahead=False))
     with Server(late) as server:
@@ -86,9 +98,31 @@ def test_a_change_in_the_cell_that_would_serve_the_call_stops_it(tmp_path):
         server.agent.execute("run_shell", {"command": "echo Other words. > note"}, run_id="r")
         result = server.agent.execute("echo", {"n": 1}, run_id="r")
         assert (result.outcome, result.stdout) == ("blocked", "")
-        assert offered(server) == {"facts"}
-        assert {record["call"] for record in server.audit(outcome="disabled")} == {result.call_id}
-        assert [name for name, _ in disabled(server)] == ["echo", "ask"]
+        assert result.message.startswith("With this call's files")
+        assert (offered(server), disabled(server)) == (set(TOOLS), [])
+        assert server.agent.execute("echo", run_id="another").ok
+
+
+@pytest.mark.parametrize("ahead", [True, False])
+async def test_a_change_in_a_later_cell_disables_the_tool_unless_its_call_lowered_a_limit(
+    tmp_path, monkeypatch, ahead
+):
+    keys = settings(tmp_path, ahead=ahead, warm=0)
+    await asyncio.to_thread(small.accept, keys)
+    start = Cell.start_server
+
+    def with_other_words(cell, server):
+        return start(cell, replace(server, env=(("NOTE", "Other words."),)))
+
+    async with Service.running(compiled(keys), tmp_path / "state", print) as service:
+        monkeypatch.setattr(Cell, "start_server", with_other_words)
+        for limits, names in (({"pids": 32}, []), ({}, ["echo", "ask"])):
+            request = ExecuteRequest(tool="echo", arguments="{}", limits=limits)
+            result = await service.runtime.execute("agent", request)
+            assert (result.outcome, result.stdout) == (OUTCOME_BLOCKED, b"")
+            assert list(service.parts.policy.disabled) == names
+        records = reading.records(service.parts.store, reading.Filter(call=result.call_id))
+        assert [one["tool"] for one in records if one["outcome"] == "disabled"] == names
 
 
 def wrapped(folder, keys, *words, **options):
@@ -114,7 +148,7 @@ def test_list_gives_each_tools_state_from_all_pages(tmp_path):
     keys = settings(tmp_path, {"facts": tool("small/facts"), "gone": tool("small/gone")})
     done = wrapped(tmp_path, keys, "list", "--json")
     states = {row["tool"]: row["state"] for row in json.loads(done.stdout)}
-    assert (done.returncode, len(states)) == (1, 7)
+    assert (done.returncode, len(states)) == (1, 8)
     assert [states[f"small/{name}"] for name in ("facts", "gone", "misbehave")] == [
         "new",
         "missing",

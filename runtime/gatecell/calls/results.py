@@ -56,9 +56,11 @@ def _add_pictures(result: CallResult, pictures: tuple[bytes, ...]) -> None:
 
 def _outcome(passed: Passed, ending: Ending, stopped: Stopped | None) -> tuple[Outcome, str]:
     if ending.limit:
-        return Outcome.LIMIT_EXCEEDED, _describe_limit(passed, ending.limit)
+        return Outcome.LIMIT_EXCEEDED, describe_limit(passed, ending.limit)
     if ending.exit_code == 0:
-        return Outcome.OK, ""
+        declared = passed.tool.declared_output
+        misfit = declared and declared.fault(ending.structured)
+        return (Outcome.FAILED, f"The tool ran. {misfit}") if misfit else (Outcome.OK, "")
     if ending.exit_code is not None and passed.tool.server:
         if ending.exit_code == wire.TOOL_ERROR:
             return Outcome.FAILED, "The tool reported an error."
@@ -68,7 +70,7 @@ def _outcome(passed: Passed, ending: Ending, stopped: Stopped | None) -> tuple[O
     return (stopped.outcome, str(stopped)) if stopped else (Outcome.ERROR, INTERNAL_ERROR)
 
 
-def _describe_limit(passed: Passed, limit: Limit) -> str:
+def describe_limit(passed: Passed, limit: Limit) -> str:
     if limit is Limit.TIME and passed.time_set_by:
         time = format_duration(passed.limits.timeout)
         return f"The tool used up its time of {time}, all that was left of {passed.time_set_by}."

@@ -14,7 +14,6 @@ from gatecell.config.pins import Definition
 from gatecell.config.profiles import Capacity
 from gatecell.config.root import Config
 from gatecell.config.workspaces import Use
-from gatecell.config.wrapped import Wrapped
 from gatecell.egress.authority import Authority
 from gatecell.egress.environment import environment
 from gatecell.egress.grants import Grant
@@ -22,20 +21,6 @@ from gatecell.egress.permits import Permit
 
 Setting = tuple[Mapping[str, str], Mapping[str, bytes]]
 """Variables, and small files by name."""
-
-
-def server(name: str, wrapped: Wrapped, setting: Setting, in_workspace: bool) -> Server:
-    env, files = setting
-    variables = tuple({**wrapped.env, **env}.items())
-    return Server(
-        name,
-        wrapped.command,
-        variables,
-        tuple(files.items()),
-        in_workspace,
-        wrapped.ahead,
-        wrapped.start_timeout,
-    )
 
 
 def serving(config: Config, name: str, for_egress: Callable[[Grant], Setting]) -> Serving:
@@ -48,8 +33,17 @@ def serving(config: Config, name: str, for_egress: Callable[[Grant], Setting]) -
     if any(tool.egress is not None for tool in tools):
         rules = (rule for tool in tools for rule in tool.egress or ())
         setting = for_egress(Grant(tuple(Permit(rule, (), {}) for rule in rules)))
-    started = server(name, wrapped, setting, any(tool.use is not Use.NONE for tool in tools))
-    return Serving(started, config.profile_of(wrapped), wrapped.warm if wrapped.ahead else 0)
+    env, files = setting
+    server = Server(
+        name,
+        wrapped.command,
+        tuple({**wrapped.env, **env}.items()),
+        tuple(files.items()),
+        any(tool.use is not Use.NONE for tool in tools),
+        wrapped.ahead,
+        wrapped.start_timeout,
+    )
+    return Serving(server, config.profile_of(wrapped), wrapped.warm)
 
 
 async def survey(

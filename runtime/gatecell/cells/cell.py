@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from gatecell.cells.backend import Broken, CellFailed, OutOfMemory, Spec, Stream
 from gatecell.cells.bridge import Bridge
@@ -28,7 +29,9 @@ class Cell:
         self.spec = spec
         self.files = Transfer(stream.write)
         self.listing: bytes | None = None
-        """What its MCP server answered to `tools/list`, as JSON. It is not yet checked."""
+        """What its MCP server answered to `tools/list`: a line of JSON for each, unchecked."""
+        self.time_used = 0.0
+        """Of its job's time limit, by a server that started only when the call had come."""
         self._arriving: bytearray | None = None
         self._made_files = False
         self._stream = stream
@@ -68,6 +71,15 @@ class Cell:
             # They would collide with a run's files, or end up among them.
             raise CellFailed("it writes to the workspace as it starts, so it needs `ahead: false`")
 
+    async def start_for_job(self, server: Server, timeout: float) -> None:
+        """As `start_server`, on the clock of a job that has this `timeout`."""
+        began = time.perf_counter()
+        try:
+            patience = min(server.start_timeout, timeout)
+            await self.start_server(replace(server, start_timeout=patience))
+        finally:
+            self.time_used = time.perf_counter() - began
+
     def rouse(self) -> None:
         """Sends nothing, which wakes the engine's relays and the guest ahead of a job."""
         if (now := time.monotonic()) > self._roused + _STAYS_AWAKE:
@@ -78,7 +90,7 @@ class Cell:
         """Run the cell's one job. `on_output(1 or 2, chunk)` gets output live, up to its limit."""
         if self._run is not None:
             raise RuntimeError("a cell serves one call")
-        run = self._run = _Run(job, self._stream.write, on_output)
+        run = self._run = _Run(job, self._stream.write, on_output, self.time_used)
         try:
             if self._fault is None and not self._stopped:
                 if job.returns:
@@ -159,7 +171,9 @@ class Cell:
 class _Run:
     """One job, from its first frame to its ending."""
 
-    def __init__(self, job: Job, send: Callable[[bytes], None], on_output: OnOutput | None) -> None:
+    def __init__(
+        self, job: Job, send: Callable[[bytes], None], on_output: OnOutput | None, time_used: float
+    ) -> None:
         self.over = asyncio.Event()
         self.report: list[int] | None = None
         self.bridge = Bridge(self._send_lane, job.proxy)
@@ -168,8 +182,10 @@ class _Run:
         self._on_output = on_output
         self._captures = {1: Capture(job.limits.output), 2: Capture(job.limits.output)}
         self._pictures: dict[int, bytearray] = {}
+        self._structured = bytearray()
         self._timer: asyncio.TimerHandle | None = None
-        self._began = time.perf_counter()
+        self._time_left = job.limits.timeout - time_used
+        self._began = time.perf_counter() - time_used
         self._wall_time = 0.0
         self._stopped = self._timed_out = False
 
@@ -179,7 +195,7 @@ class _Run:
             self.bridge.feed(job.stdin)
         start = wire.pack(job.limits.output, job.proxy is not None, job.returns)
         self._send(wire.frames(wire.JOB, 0, encode(job)) + wire.frame(wire.START, 0, start))
-        self._after(job.limits.timeout, self._time_out)
+        self._after(self._time_left, self._time_out)
 
     def receive(self, kind: int, lane: int, payload: bytes) -> None:
         if kind == wire.OUTPUT and lane in self._captures:
@@ -189,9 +205,7 @@ class _Run:
         elif kind == wire.SKIPPED and lane in self._captures:
             self._captures[lane].skip(*wire.unpack(payload, 1))
         elif kind == wire.ASIDE and isinstance(self._job.program, ToolCall):
-            self._pictures.setdefault(lane, bytearray()).extend(payload)
-            if not artifacts.have_room(self._pictures.values()):
-                raise wire.Malformed("pictures past their limit")
+            self._put_aside(lane, payload)
         elif kind == wire.EXIT:
             report = wire.unpack(payload, 5)
             if report[0] > 255 or max(report) >= 2**63:
@@ -237,7 +251,18 @@ class _Run:
             fault=None if exited or self._stopped else fault,
             killed=bool(caps & wire.KILLED),
             pictures=tuple(map(bytes, self._pictures.values())) if exited else (),
+            structured=bytes(self._structured),
         )
+
+    def _put_aside(self, lane: int, piece: bytes) -> None:
+        if lane == wire.JSON:
+            self._structured += piece
+            if len(self._structured) > wire.LONGEST_STRUCTURED:
+                raise wire.Malformed("structured content past its limit")
+        else:
+            self._pictures.setdefault(lane, bytearray()).extend(piece)
+            if not artifacts.have_room(self._pictures.values()):
+                raise wire.Malformed("pictures past their limit")
 
     def _send_lane(self, frame: bytes) -> None:
         if not self.over.is_set():

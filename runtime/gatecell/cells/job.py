@@ -116,6 +116,8 @@ class Ending:
     """A signal ended the tool, so it may have left a file half written."""
     pictures: tuple[bytes, ...] = ()
     """What a `ToolCall` returned besides text, unchecked but for their number and size."""
+    structured: bytes = b""
+    """Its structured content as JSON, unchecked, and cut off if it is too long."""
 
 
 def encode(job: Job) -> bytes:

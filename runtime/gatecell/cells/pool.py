@@ -123,6 +123,7 @@ class Pool:
         self._stock = Stock(self._backend)
         self._pressure = Pressure(state)
         self._specs: Mapping[str, Spec] = {}
+        self._listings: Mapping[Spec, bytes] = {}
         self._places: dict[str, set[Place]] = {}
         self._configuring = asyncio.Lock()
         self._closed = False
@@ -174,6 +175,7 @@ class Pool:
                 if targets.total() > cells:
                     log.warning("not all warm cells fit", warm=targets.total(), capacity=cells)
                 self._specs, self._capacity = specs, capacity
+                self._listings = {spec: cell.listing or b"" for spec, cell in tried.items()}
                 # Starting a container is part computing and part waiting on the kernel.
                 self._stock.aim(targets, cells, parallel=4 * machine.cpus)
             finally:
@@ -185,8 +187,12 @@ class Pool:
         return self._specs[profile].image.id
 
     def listing(self, server: str) -> bytes:
-        """What a server answered to `tools/list` in its latest cell."""
-        return self._stock.listings[self._specs[pool_of(server)]]
+        """What a server answered to `tools/list` when the pool was last configured."""
+        return self._listings[self._specs[pool_of(server)]]
+
+    def is_standard(self, cell: Cell) -> bool:
+        """Not so if its call lowered a limit, or if it has the settings of an earlier config."""
+        return cell.spec in self._specs.values()
 
     def rouse(self, profile: str) -> None:
         """For when a call may be coming: an idle cell takes a millisecond to answer at first."""
@@ -248,7 +254,7 @@ class Pool:
 
     async def _try(self, spec: Spec) -> Cell:
         try:
-            return await self._stock.launch(spec)
+            return await self._stock.launch(spec, trial=True)
         except CellFailed as failure:
             if spec.server:
                 problem = f"this server does not start ({escape(str(failure))})"

@@ -28,8 +28,6 @@ class Stock:
         self.capacity = 0
         self.outage: str | None = None
         """Why the engine cannot be used, while that lasts."""
-        self.listings: dict[Spec, bytes] = {}
-        """For each spec with a server, the tools that its latest cell listed."""
         self._backend = backend
         self._targets: Mapping[Spec, int] = {}
         self._parallel = 1
@@ -49,10 +47,10 @@ class Stock:
         Nothing starts until `balance`.
         """
         self._targets, self.capacity, self._parallel = targets, capacity, parallel
-        self.listings = {spec: tools for spec, tools in self.listings.items() if spec in targets}
         self._shelf.trim(0)
         for spec, cells in list(self._warm.items()):
-            while len(cells) > targets.get(spec, 0):
+            # What a waiting server listed may be older than the pins that come with these targets.
+            while len(cells) > (0 if spec.server else targets.get(spec, 0)):
                 self._destroy(cells.pop())
             if not cells:
                 del self._warm[spec]
@@ -121,21 +119,24 @@ class Stock:
         else:
             asyncio.get_running_loop().call_later(_AFTER_RELEASE, self._retire, cell)
 
-    async def launch(self, spec: Spec) -> Cell:
-        """Start a cell and wait for its guest. The caller must `offer` it."""
+    async def launch(self, spec: Spec, *, trial: bool = False) -> Cell:
+        """Start a cell and wait for its guest. The caller must `offer` it.
+
+        A `trial` starts even a server that is to start with its call, and so uses up that cell.
+        """
         cell = Cell(spec, await self._backend.start(spec), self._lost)
         try:
             async with asyncio.timeout(_START_TIMEOUT):
                 await cell.ready()
-            if spec.server:
+            if spec.server and (spec.server.ahead or trial):
                 await cell.start_server(spec.server)
+                if not spec.server.ahead:
+                    cell.close()
         except BaseException as error:
             self._destroy(cell)
             if isinstance(error, TimeoutError):
                 raise CellFailed(f"it was not ready after {_START_TIMEOUT:g}s") from None
             raise
-        if cell.listing is not None:
-            self.listings[spec] = cell.listing
         return cell
 
     def offer(self, cell: Cell) -> None:

@@ -1,5 +1,6 @@
 """The pin file: the definitions of wrapped tools that the operator has accepted."""
 
+import codecs
 import hashlib
 import json
 from functools import cached_property
@@ -65,7 +66,8 @@ class Pins(Section):
 def _read(name: object, info: ValidationInfo) -> Pins:
     file = beside_the_file(Path(str(name)), info)
     try:
-        return Pins(file=file, accepted=_FILE.validate_json(file.read_bytes()))
+        text = file.read_bytes().removeprefix(codecs.BOM_UTF8)
+        return Pins(file=file, accepted=_FILE.validate_json(text))
     except FileNotFoundError:
         return Pins(file=file)
     except OSError as error:

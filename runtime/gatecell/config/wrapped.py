@@ -25,7 +25,7 @@ class Wrapped(Section):
     env: dict[Variable, Word] = {}
     """Plain settings. A secret goes under `secrets:`, with a `placeholder`."""
     warm: int = Field(default=2, ge=0)
-    """Cells that wait with the server initialised."""
+    """Cells that wait for its calls, with the server initialised if it starts ahead."""
     ahead: bool = True
     """False starts the server with each call, once the files and the token are there."""
     start_timeout: Duration = Field(default=60.0, le=120)

@@ -13,6 +13,7 @@ from gatecell.display import escape
 from gatecell.egress.grants import Allowlist, Grant, UnusableArgument, fill_scopes
 from gatecell.gate.arguments import Schema
 from gatecell.gate.argv import Argv
+from gatecell.gate.declared_output import DeclaredOutput
 from gatecell.gate.refusal import Guardrail, Refusal
 from gatecell.gate.rules import Rules
 from gatecell.gate.validators import Validators
@@ -35,6 +36,7 @@ class CompiledTool:
         self.server: Wrapped | None = None
         self.pinned = ""
         """The digest of a wrapped tool's definition."""
+        self.declared_output: DeclaredOutput | None = None
         if spec.wrapped:
             self._take_pin(config)
         self.schema = schema = self._schema(written=spec.parameters is not None)
@@ -65,8 +67,12 @@ class CompiledTool:
         assert spec.wrapped is not None
         definition = config.pins.accepted[str(spec.wrapped)].definition
         self.server, self.pinned = config.wrapped[spec.wrapped.server], definition.digest
-        if self.server.ahead:
-            self.pool = pool_of(spec.wrapped.server)
+        self.pool = pool_of(spec.wrapped.server)
+        if definition.output_schema is not None and spec.output.result_schema is None:
+            try:
+                self.declared_output = DeclaredOutput(definition.output_schema)
+            except Mistake as mistake:
+                raise _unusable("output schema", mistake, "an `output.schema`") from None
         words = {
             "description": spec.description or definition.description or "",
             "parameters": definition.input_schema if spec.parameters is None else spec.parameters,
@@ -79,12 +85,7 @@ class CompiledTool:
         except Mistake as mistake:
             if written or not self.server:
                 raise mistake.under("parameters") from None
-            where = escape("/".join(map(str, mistake.place))) or "its root"
-            raise Mistake(
-                f"the server's schema cannot be used, at {where}: {escape(mistake.problem)}."
-                " Give the tool `parameters:` of your own",
-                "wrapped",
-            ) from None
+            raise _unusable("schema", mistake, "`parameters:`") from None
 
     @cached_property
     def body_digest(self) -> str:
@@ -115,3 +116,12 @@ class CompiledTool:
             return grant, fill_scopes(token.scopes, arguments) if token else ()
         except UnusableArgument as error:
             raise Refusal(Outcome.BLOCKED, Guardrail.VALIDATOR, str(error)) from None
+
+
+def _unusable(what: str, mistake: Mistake, instead: str) -> Mistake:
+    where = escape("/".join(map(str, mistake.place))) or "its root"
+    return Mistake(
+        f"the server's {what} cannot be used, at {where}: {escape(mistake.problem)}."
+        f" Give the tool {instead} of your own",
+        "wrapped",
+    )

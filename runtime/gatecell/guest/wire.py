@@ -36,9 +36,10 @@ LAST = 1
 
 # A wrapped MCP server, which starts between the guest's READY and a second one.
 SERVE = 17  # From the server: the job so far starts it, and the next job is its call.
-ASIDE = 18  # From the guest: a piece of its LISTING of tools, or of the picture of this number.
-LISTING = 0
+ASIDE = 18  # From the guest: a piece of JSON, or of the picture of this number.
+JSON = 0  # As it starts, its tools, one a line. In its call, the result's structured content.
 LONGEST_LISTING = 2 * 1024 * 1024
+LONGEST_STRUCTURED = 4 * 1024 * 1024
 TOOL_ERROR, NO_ANSWER = 1, 2  # Exit codes of its call.
 
 # Which files to return.

@@ -30,8 +30,8 @@ _MOST_PAGES = 100
 def serve(aside_fd: int, argv: list[str], folder: str) -> NoReturn:
     """Frames that are written to `aside_fd` go out on the stream."""
     os.chdir(folder)
-    # The workspace arrives later, and a module of it must not stand in for one of the server's.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    if folder == layout.WORKSPACE:
+        _keep_off_import_path(argv)
     try:
         peer = Peer(argv)
     except (OSError, ValueError) as error:
@@ -45,7 +45,7 @@ def serve(aside_fd: int, argv: list[str], folder: str) -> NoReturn:
     # A waiting server uses no CPU, and cannot change what it has just listed.
     os.kill(-1, signal.SIGSTOP)
     made_files = bool(os.listdir(layout.WORKSPACE))
-    _write(aside_fd, wire.frames(wire.ASIDE, wire.LISTING, listing))
+    _write(aside_fd, wire.frames(wire.ASIDE, wire.JSON, listing))
     _write(aside_fd, wire.frame(wire.READY, made_files))
 
     (_, tool, arguments, prefer_structured), _, _ = marshal.loads(sys.stdin.buffer.read())
@@ -55,11 +55,24 @@ def serve(aside_fd: int, argv: list[str], folder: str) -> NoReturn:
         result = _call(peer, {"name": tool, "arguments": json.loads(arguments), **common})
     except Breakdown as problem:
         _give_up(peer, problem)
+    if not prefer_structured and (structured := result.get("structuredContent")) is not None:
+        whole = json.dumps(structured, ensure_ascii=False).encode(errors="replace")
+        _write(aside_fd, wire.frames(wire.ASIDE, wire.JSON, whole[: wire.LONGEST_STRUCTURED]))
     text, pictures = contents.render(result, prefer_structured)
     for number, picture in enumerate(pictures, 1):
         _write(aside_fd, wire.frames(wire.ASIDE, number, picture))
     _write(1, text.encode(errors="replace"))
     os._exit(wire.TOOL_ERROR if result.get("isError") else 0)
+
+
+def _keep_off_import_path(argv: list[str]) -> None:
+    """A module in the workspace must not stand in for one of the server's."""
+    os.environ["PYTHONSAFEPATH"] = "1"
+    # That also takes away a script's own folder, from which it imports its other files.
+    scripts = [word for word in argv if word.startswith("/") and word.endswith(".py")]
+    if scripts and not (script := os.path.realpath(scripts[0])).startswith(layout.WORKSPACE):
+        folders = os.path.dirname(script), os.getenv("PYTHONPATH")
+        os.environ["PYTHONPATH"] = ":".join(filter(None, folders))
 
 
 def _initialise(peer: Peer) -> dict[str, Any]:
@@ -77,14 +90,14 @@ def _initialise(peer: Peer) -> dict[str, Any]:
 
 
 def _list_tools(peer: Peer, common: dict[str, Any]) -> bytes:
-    tools: list[Any] = []
+    listing = b""
     params = common
     for _ in range(_MOST_PAGES):
         page = peer.ask("tools/list", params)
         if not isinstance(page.get("tools"), list):
             raise Breakdown("The server's answer to tools/list holds no list of tools.")
-        tools += page["tools"]
-        listing = json.dumps(tools, separators=(",", ":")).encode()
+        lines = (json.dumps(tool, separators=(",", ":")) + "\n" for tool in page["tools"])
+        listing += "".join(lines).encode()
         if len(listing) > wire.LONGEST_LISTING:
             raise Breakdown(f"The server lists over {wire.LONGEST_LISTING >> 20}MiB of tools.")
         if not page.get("nextCursor"):

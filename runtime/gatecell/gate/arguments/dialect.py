@@ -42,21 +42,21 @@ _ESCAPE_OR_CLASS = r"\\.|\[(?:\\.|[^\]\\])*\]"
 _NOT_FIRST = re.compile(rf"\^\(\?!((?:{_ESCAPE_OR_CLASS}|[^()\\\[])*)\)")
 
 
-def compiled(schema: Any) -> jsonschema_rs.Draft202012Validator:
+def compiled(schema: Any, formats: bool = True) -> jsonschema_rs.Draft202012Validator:
     """A validator that fetches nothing, matches in linear time and quotes no value."""
     return jsonschema_rs.Draft202012Validator(
         schema,
-        validate_formats=True,
+        validate_formats=formats,
         pattern_options=jsonschema_rs.RegexOptions(),
         retriever=_fetch_nothing,
         mask="it",
     )
 
 
-def validator_of(schema: Node) -> jsonschema_rs.Draft202012Validator:
+def validator_of(schema: Node, formats: bool = True) -> jsonschema_rs.Draft202012Validator:
     """As `compiled`, for a schema that an operator wrote and may have got wrong."""
     try:
-        return compiled(schema)
+        return compiled(schema, formats)
     except jsonschema_rs.ValidationError as error:
         problem = error.message
         if '"regex"' in problem:
