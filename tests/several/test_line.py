@@ -53,6 +53,15 @@ def test_a_call_that_waits_for_a_person_is_never_said_to_have_had_no_effect(serv
         assert asking.result().stdout == '{"n":2}'
 
 
+def test_an_approved_call_whose_start_went_unanswered_runs(server, line):
+    call = server.agent.execute("ask", {"n": 4}).call_id
+    line.break_after = (b"INSERT INTO callers", b"COMMIT")
+    approve(server.admin, call)
+    assert server.agent.wait(call, timeout=60).ok
+    assert not line.break_after
+    assert server.history(call) == ["needs_approval", "approved", "allowed", "ok"]
+
+
 def test_nothing_that_an_agent_does_holds_up_every_server(server, line):
     line.sent.clear()
     run = {"run_id": "busy"}

@@ -168,7 +168,7 @@ class Conductor:
         if row.id != call.id or row.state == State.ENDED:
             return row
         # After a lost answer, it may even have been approved and started elsewhere by now.
-        if row.state != State.RUNNING or row.server != parts.store.server:
+        if not self._runs_here(row):
             parts.board.announce(APPROVALS)
             return row
         try:
@@ -193,18 +193,38 @@ class Conductor:
         try:
             return await parts.store.write(paced, admission.locks(parts, call))
         except StoreError:
-            # Only the answer may have been lost. A commit that is still on its way holds the lock.
-            if decided and parts.store.shared:
-                find = partial(calls.get, call=call.id)
-                if row := await self._insist(call, find, "admission not confirmed"):
-                    return row
+            if decided and (row := await self._as_committed(call)):
+                return row
             raise
 
+    async def _start(self, call: LiveCall) -> CallRow:
+        try:
+            return await self.change(
+                partial(approval.start, self._parts, call), call.request.caller
+            )
+        except StoreError:
+            row = await self._as_committed(call) if call.started else None
+            if row and self._runs_here(row):
+                return row
+            call.started = False
+            raise
+
+    async def _as_committed(self, call: LiveCall) -> CallRow | None:
+        """After a write that failed, of which a shared store may only have lost the answer.
+
+        A commit that is still on its way holds the caller's lock, so this comes after it.
+        """
+        if not self._parts.store.shared:
+            return None
+        return await self._insist(call, partial(calls.get, call=call.id), "commit not confirmed")
+
+    def _runs_here(self, row: CallRow) -> bool:
+        return row.state == State.RUNNING and row.server == self._parts.store.server
+
     async def _from_approval(self, call: LiveCall) -> CallRow:
-        start = partial(approval.start, self._parts, call)
         while not call.stopped and not self._parts.board.closing:
             try:
-                row = await self.change(start, call.request.caller)
+                row = await self._start(call)
                 if call.started:
                     return await self._run(call, row)
                 if row.state != State.APPROVED or row.server != self._parts.store.server:

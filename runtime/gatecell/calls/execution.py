@@ -9,7 +9,7 @@ import structlog
 from gatecell.calls import files, records, results, wrapped
 from gatecell.calls.ending import plain
 from gatecell.calls.feed import Feed
-from gatecell.calls.live import LiveCall
+from gatecell.calls.live import LiveCall, Stopped
 from gatecell.calls.orphans import CUT_OFF
 from gatecell.calls.parts import Parts
 from gatecell.calls.programs import job_for
@@ -96,6 +96,8 @@ async def _record_request(
         chain.append(tx, chain.Kind.EGRESS, row.about, decision, **details)
 
     await parts.store.write(work, OWN_CHAIN)
+    if decision == ALLOWED and not parts.store.site.is_held:  # It froze while it waited for that.
+        raise Stopped(Outcome.INTERRUPTED, CUT_OFF)
 
 
 def _add_egress(result: CallResult, session: Session, cut_off: bool) -> None:
