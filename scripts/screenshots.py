@@ -29,8 +29,10 @@ def main(folder: Path | None) -> None:
     ):
         if folder is None:
             scene.play(server)
-            with watched(browser, viewport=_SCREENS["desktop"]) as page:
-                _take(page, f"{sign_in(page, server.admin)}/approvals", _README)
+            with watched(browser, viewport={"width": 1440, "height": 860}) as page:
+                _take(
+                    page, f"{sign_in(page, server.client('on-call', 'admin'))}/approvals", _README
+                )
             return
         empty = _SECTIONS | {"audit": "/audit?q=nothing", "missing": "/calls/none"}
         _take_all(browser, server, folder / "empty", empty)

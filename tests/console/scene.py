@@ -20,7 +20,7 @@ PRICES = '''def total(lines, discount=0):
 RELEASE = """python3 -m pytest -q tests/
 python3 -m build --wheel
 curl -fsS -T dist/billing-2.4.1-py3-none-any.whl \\
-     https://releases.example.com/billing/2.4.1"""
+     https://ci.example.com/billing/2.4.1"""
 PLOT = """import matplotlib.pyplot as plt
 
 weeks, refunds = range(1, 9), [41, 38, 44, 52, 49, 71, 93, 88]
@@ -64,14 +64,21 @@ def settings(desk_url: str) -> dict:
         "get_ticket": {
             "tier": "read",
             "parameters": schema(id="integer") | {"required": ["id"]},
-            "command": ["curl", "-sS", ticket, f"{desk_url}/customers"],
+            "command": [
+                "curl",
+                "-sS",
+                ticket,
+                "-o",
+                "-",
+                f"{desk_url}/customers",
+                "-o",
+                "/dev/null",
+            ],
             "egress": [{"allow": f"GET {ticket}", "private": True}],
         },
         "release": {
             "builtin": "run_shell",
-            "egress": [
-                {"allow": "PUT https://releases.example.com/billing/*", "secret": "releases"}
-            ],
+            "egress": [{"allow": "PUT https://ci.example.com/billing/*", "secret": "releases"}],
         },
         "send_email": {"parameters": schema(to="string", text="string"), "command": ["cat"]},
         "refund": {"parameters": schema(order="integer", amount="number"), "command": ["cat"]},

@@ -82,6 +82,7 @@ async def _page(
         total=len(waiting),
         call=call,
         shown=shown,
+        sees_run=shown and visit.service.oversight.limits(visit.who).oversees(shown.caller),
         gone=gone,
         patch=files,
         fields=fields,

@@ -50,8 +50,7 @@ async def record(visit: Visit) -> Response:
 def _filter(asked: dict[str, str]) -> Filter:
     given: dict[str, Any] = {name: value for name, value in asked.items() if value and name != "q"}
     try:
-        return Filter(
-            **given | {n: parse_moment(given[n]) for n in given.keys() & {"since", "until"}}
-        )
+        given |= {name: parse_moment(given[name]) for name in given.keys() & {"since", "until"}}
     except ValueError as error:
         raise BadRequest(f"{error}.") from None
+    return Filter(**given)

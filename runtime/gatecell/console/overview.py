@@ -10,7 +10,7 @@ from gatecell.calls.views import activity
 from gatecell.calls.views.activity import Interval, percentile
 from gatecell.console import charts
 from gatecell.console.visit import Visit
-from gatecell.console.wording import amount, duration, tone
+from gatecell.console.wording import tone
 from gatecell.units import HOUR, MINUTE
 
 
@@ -49,9 +49,9 @@ async def overview(visit: Visit) -> Response:
         totals=sum(calls.values(), Counter[str]()),
         typical=_latency(found.intervals),
         sampled=any(one.stride > 1 for one in found.intervals),
-        calls=charts.draw(_CALLS, calls, amount, stacked=True),
-        latency=charts.draw(_LATENCY, latency, duration, stacked=False),
-        limits=charts.draw(hit, limits, amount, stacked=True),
+        calls=charts.counts(_CALLS, calls),
+        latency=charts.durations(_LATENCY, latency),
+        limits=charts.counts(hit, limits),
         pool=parts.pool.status(),
         profiles=parts.policy.config.profiles,
     )

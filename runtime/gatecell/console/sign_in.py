@@ -11,6 +11,7 @@ from gatecell.console.session import Session
 from gatecell.console.visit import Visit
 from gatecell.credentials import sessions
 from gatecell.errors import Forbidden, Unauthenticated
+from gatecell.store.sessions import LOCKS
 from gatecell.units import KIB
 
 _log = structlog.get_logger()
@@ -38,7 +39,7 @@ async def sign_in(request: Request) -> Response:
     try:
         # Read first, so that a stranger cannot make calls wait for the store's lock.
         await store.read(lambda tx: sessions.check(tx, key))
-        session = Session(await store.write(lambda tx: sessions.sign_in(tx, key)))
+        session = Session(await store.write(lambda tx: sessions.sign_in(tx, key), LOCKS))
     except (Unauthenticated, Forbidden) as error:
         _log.warning(
             "sign-in refused", cause=str(error), peer=request.client and request.client.host
@@ -50,7 +51,8 @@ async def sign_in(request: Request) -> Response:
 
 
 async def sign_out(visit: Visit) -> Response:
-    await visit.service.parts.store.write(lambda tx: sessions.sign_out(tx, visit.session.token))
+    store = visit.service.parts.store
+    await store.write(lambda tx: sessions.sign_out(tx, visit.session.token), LOCKS)
     response = RedirectResponse("/", 303)
     visit.session.set_on(response, visit.request, 0)
     return response

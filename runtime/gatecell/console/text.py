@@ -1,21 +1,24 @@
 """Text that a model or a tool wrote, made fit for a page without ever becoming markup."""
 
+import html
 import json
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
+from pydantic_core import from_json
 
 from gatecell.calls.model_form import starred
 from gatecell.display import escape
 from gatecell.screening import credentials
 from gatecell.units import KIB, format_size
 
-_UNUSUAL = re.compile(r"([^ -~\n\t]+)")
-_UNUSUAL_IN_A_LINE = re.compile(r"([^ -~]+)")
-_MOST_NUMBERED = 2000
+_UNUSUAL = re.compile(r"[^ -~\n\t]+")
+_UNUSUAL_IN_A_LINE = re.compile(r"[^ -~]+")
+_SHORT, _MOST_NUMBERED = 80, 2000
 _OUTPUT_END = 32 * KIB
 
 
@@ -33,11 +36,18 @@ def inert(value: object) -> object:
 
 def marked(text: str, lines: bool = False) -> Markup:
     r"""Marks what was spelt out, so that a hidden character differs from a typed `\u202e`."""
-    pieces: list[str] = (_UNUSUAL if lines else _UNUSUAL_IN_A_LINE).split(text)
-    for at in range(1, len(pieces), 2):
-        if (shown := escape(pieces[at])) != pieces[at]:
-            pieces[at] = Markup("<mark>{}</mark>").format(shown)
-    return Markup().join(pieces)
+    quoted = html.escape(text)  # This leaves every unusual character as it is.
+
+    def mark(run: str) -> str:
+        shown = escape(run)
+        return run if shown == run else f"<mark>{shown}</mark>"
+
+    return Markup(_respell(_UNUSUAL if lines else _UNUSUAL_IN_A_LINE, mark, quoted))
+
+
+def _respell(runs: re.Pattern[str], spell: Callable[[str], str], text: str) -> str:
+    once = cache(spell)
+    return runs.sub(lambda run: once(run[0]), text)
 
 
 def numbered(text: str) -> Markup:
@@ -45,29 +55,41 @@ def numbered(text: str) -> Markup:
     shown = marked(text, lines=True)
     if text.count("\n") > _MOST_NUMBERED:
         return shown
-    return Markup().join(Markup("<span>{}\n</span>").format(line) for line in shown.split("\n"))
+    return Markup("".join(f"<span>{line}\n</span>" for line in str(shown).split("\n")))
 
 
 def arguments(text: str) -> list[Argument]:
-    """Arguments that the gate refused may be anything; they then come as one, with no name."""
+    """Short ones come first, so that a long one cannot push them out of view.
+
+    Arguments that the gate refused may be anything; they then come as one, with no name.
+    """
     try:
         given = json.loads(text).items()
     except (ValueError, AttributeError, RecursionError):
         return [Argument("", text, False)]
-    return [
-        Argument(name, value, False)
-        if isinstance(value, str)
-        else Argument(name, as_json(value), True)
+    found = (
+        Argument(name, value, False) if type(value) is str else Argument(name, as_json(value), True)
         for name, value in given
-    ]
+    )
+    return sorted(found, key=lambda one: "\n" in one.text or len(one.text) > _SHORT)
+
+
+def gist(preview: str) -> Markup:
+    """The start of some arguments for a list, without the punctuation of JSON."""
+    try:
+        given = from_json(preview, allow_partial="trailing-strings").items()
+    except (ValueError, AttributeError):
+        return marked(preview)
+    values = ((name, v if type(v) is str else as_json(v, indented=False)) for name, v in given)
+    return marked(" · ".join(f"{name}: {value}" for name, value in values).replace("\n", " ↵ "))
 
 
 def as_json(value: object, indented: bool = True) -> str:
     """Readable JSON, which means the same once unseen characters are spelt out."""
     text = json.dumps(value, ensure_ascii=False)
-    if indented and len(text) > 80:
+    if indented and len(text) > _SHORT:
         text = json.dumps(value, ensure_ascii=False, indent=2)
-    return _UNUSUAL.sub(lambda run: run[0] if is_plain(run[0]) else json.dumps(run[0])[1:-1], text)
+    return _respell(_UNUSUAL, lambda run: run if is_plain(run) else json.dumps(run)[1:-1], text)
 
 
 def is_plain(text: str) -> bool:
@@ -88,6 +110,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "marked": marked,
     "numbered": numbered,
     "arguments": arguments,
+    "gist": gist,
     "as_json": as_json,
     "output": output,
     "path": os.fsdecode,

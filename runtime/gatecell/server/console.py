@@ -8,6 +8,7 @@ from gatecell.credentials import sessions
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import Conflict
 from gatecell.server.guard import Context, Door, unary
+from gatecell.store.sessions import LOCKS
 from gatecell.v1 import console_pb2 as pb
 from gatecell.v1.console_pb2_grpc import ConsoleServicer
 
@@ -29,7 +30,7 @@ class ConsoleDoor(Door, ConsoleServicer):
         if self._http is None:
             raise Conflict("This server has no console. Give `server.http` an address.")
         (call, key), parts = asked, self.service.parts
-        token, now = await parts.store.write(lambda tx: (sessions.new_link(tx, key), tx.now))
+        token, now = await parts.store.write(lambda tx: (sessions.new_link(tx, key), tx.now), LOCKS)
         page = f"approvals/{quote(call, safe='')}" if call else ""
         # A browser sends no fragment, so neither a proxy's log nor a chat's preview gets the token.
         url = f"{parts.policy.config.server.console_at(self._http)}/{page}#{token}"

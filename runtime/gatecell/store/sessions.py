@@ -7,6 +7,9 @@ from sqlalchemy import bindparam, delete, insert, select
 from gatecell.store.tables import sessions
 from gatecell.store.transaction import Transaction
 
+LOCKS = ("sessions",)
+"""For writes of this table, which then make no call on any server wait."""
+
 
 class SessionRow(NamedTuple):
     digest: str

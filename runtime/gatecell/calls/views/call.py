@@ -1,7 +1,7 @@
 """All that is kept of one call, for admins."""
 
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gatecell.calls import browsing
 from gatecell.calls.ending import result_of
@@ -32,12 +32,9 @@ class Story:
 
 async def story(parts: Parts, who: Principal, call: str) -> Story:
     row = await _row(parts, who, call)
-    found = await audit.search(parts, who, Filter(call=call), _MOST_RECORDS)
-    decisions = (
-        (await audit.search(parts, who, Filter(call=call, kind=Kind.DECISION), 1))
-        if (len(found.records) == _MOST_RECORDS)
-        else found
-    )
+    found = decisions = await _records(parts, who, Filter(call=call), _MOST_RECORDS)
+    if found.before:
+        decisions = await _records(parts, who, Filter(call=call, kind=Kind.DECISION), 1)
     last = next((r["id"] for r in decisions.records if r["kind"] == Kind.DECISION), None)
     decision = None
     with suppress(NotFound):
@@ -54,10 +51,19 @@ async def artifact(parts: Parts, who: Principal, call: str, number: int) -> byte
     made = files.artifacts[number]
     if made.HasField("content"):
         return made.content
-    name = WorkspaceName(run_id=row.run, caller=row.caller)
+    name = WorkspaceName(run_id=row.run or "", caller=row.caller)
     request = DownloadRequest(workspace=name, snapshot=files.snapshot, paths=[made.path])
     async with aclosing(browsing.download(parts, who, request)) as pieces:
         return b"".join([piece.content async for piece in pieces])
+
+
+async def _records(parts: Parts, who: Principal, only: Filter, most: int) -> audit.Found:
+    """Searches to the end, which a call's own times keep near."""
+    found = await audit.search(parts, who, only, most)
+    while found.before and (left := most - len(found.records)):
+        more = await audit.search(parts, who, only, left, before=found.before)
+        found = replace(more, records=found.records + more.records)
+    return found
 
 
 async def _row(parts: Parts, who: Principal, call: str) -> CallRow:

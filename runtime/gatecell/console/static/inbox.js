@@ -6,6 +6,7 @@ const SETTLING = 600;
 let skew = document.body.dataset.now - Date.now() / 1000;
 let settled = false;
 let sending = false;
+let listed = "";
 
 function tick() {
   for (const clock of document.querySelectorAll(".countdown")) {
@@ -44,8 +45,11 @@ async function follow({ detail }) {
   for (const row of queue.children) {
     row.classList.toggle("settled", !detail.waiting[row.id.replace("call-", "")]);
   }
-  if (Object.keys(detail.waiting).some((call) => !document.getElementById(`call-${call}`))) {
+  const calls = Object.keys(detail.waiting);
+  // The list has a longest length, so a call may be missing from it for good reason.
+  if (String(calls) !== listed && calls.some((call) => !document.getElementById(`call-${call}`))) {
     const page = await detail.load(`${document.body.dataset.root}/queue`).catch(() => null);
+    if (page?.getElementById("queue")) listed = String(calls);
     const rows = [...(page?.getElementById("queue")?.children ?? [])];
     queue.append(...rows.filter((row) => !document.getElementById(row.id)));
   }

@@ -38,12 +38,15 @@ async function pulse() {
   }
 }
 
-// A part that the person points at, has focused, has unfolded or has selected is left alone.
+let pointerMoved = 0;
+addEventListener("pointermove", () => (pointerMoved = Date.now()));
+
+// A part that the person is pointing in, has focused, has unfolded or has selected is left alone.
 function inUse(part) {
   const selection = getSelection();
   const selected = !selection.isCollapsed && selection.containsNode(part, true);
-  const pointed = matchMedia("(hover: hover)").matches && part.matches(":hover");
-  return selected || pointed || part.matches(":focus-within, [data-paged], :has([open])");
+  const pointed = Date.now() - pointerMoved < 5000 && part.matches(":hover");
+  return selected || pointed || part.matches("[data-paged], :has([open], :focus-visible)");
 }
 
 async function refresh() {

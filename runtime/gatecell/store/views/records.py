@@ -1,11 +1,14 @@
 """Searches the audit log from its end, a stretch at a time."""
 
+import time
 from collections.abc import Mapping
+from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    ClauseElement,
     ColumnElement,
     Select,
     Text,
@@ -28,7 +31,11 @@ _ORDINARY = {"outcome": ("ok", "allowed"), "kind": ("decision", "result")}
 """The index of these columns leaves out what every call writes."""
 _INDEXED = ("run", "outcome", "kind", "tool", "caller")
 _HEADER = ("id", "time", "kind", "outcome", "caller", "run", "call", "tool", "subject")
-_START = func.substr(audit.c.payload, 1, bindparam("longest")).label("payload")
+_FIELDS = (*_HEADER, "payload")
+_LISTED = select(*audit.c[_HEADER], func.substr(audit.c.payload, 1, bindparam("longest")))
+_LISTED_ONE = _LISTED.where(audit.c.id == bindparam("id"))
+_LONGEST_STRETCH = 0.004
+"""Seconds. A count of rows is no bound by itself, since a payload may hold a megabyte."""
 _BETWEEN = (audit.c.id >= bindparam("floor"), audit.c.id < bindparam("before"))
 _ONE = select(audit).where(audit.c.id == bindparam("id"))
 _TIME = select(audit.c.time).where(audit.c.id >= bindparam("id")).order_by(audit.c.id).limit(1)
@@ -84,10 +91,18 @@ def stretch(
     edges = {index: tx.one(_edge(index), **values) for index in usable or [""]}
     # The index whose candidates reach furthest back rules out the most.
     index = min(edges, key=lambda name: edges[name][0] if edges[name] else 0)
-    rows = tx.all(_matches(index, frozenset(wanted)), **values)
-    found = [dict(zip((*_HEADER, "payload"), row, strict=True)) for row in rows]
-    if len(found) == most:
-        return found, found[-1]["id"]
+    found: list[Record] = []
+    deadline = None
+    with closing(tx.execute(_matches(index, frozenset(wanted)), values)) as rows:
+        for row in rows:
+            deadline = deadline or time.monotonic() + _LONGEST_STRETCH
+            if "text" not in wanted:
+                found.append(dict(zip(_FIELDS, row, strict=True)))
+            elif row[1]:
+                whole = tx.one(_LISTED_ONE, id=row[0], longest=wanted["longest"])
+                found.append(dict(zip(_FIELDS, whole, strict=True)))
+            if len(found) == most or time.monotonic() > deadline:
+                return found, row[0]
     return found, edges[index][0] if edges[index] else None
 
 
@@ -107,7 +122,7 @@ def _edge(index: str) -> Select[Any]:
 
 
 @lru_cache
-def _matches(index: str, given: frozenset[str]) -> Select[Any]:
+def _matches(index: str, given: frozenset[str]) -> ClauseElement:
     conditions: list[ColumnElement[bool]] = [
         audit.c[name] == bindparam(name) for name in _HEADER if name in given - {index}
     ]
@@ -115,16 +130,14 @@ def _matches(index: str, given: frozenset[str]) -> Select[Any]:
         conditions.append(audit.c.time >= bindparam("since"))
     if "until" in given:
         conditions.append(audit.c.time < bindparam("until"))
-    if spellings := given & {"text", "quoted"}:
-        whole: ColumnElement[str] = func.coalesce(audit.c.payload, "")
-        for name in _HEADER[2:-1]:
-            whole = func.coalesce(audit.c[name], "") + "\n" + whole
-        found = (whole.icontains(bindparam(name, type_=Text), escape="/") for name in spellings)
-        conditions.append(or_(*found))
     among = _candidates(index).limit(bindparam("size")).correlate(None)
-    return (
-        select(*(audit.c[name] for name in _HEADER), _START)
-        .where(audit.c.id.in_(among), *conditions)
-        .order_by(audit.c.id.desc())
-        .limit(bindparam("most"))
-    )
+    matches = _LISTED.where(audit.c.id.in_(among), *conditions).order_by(audit.c.id.desc())
+    if "text" not in given:
+        return matches.limit(bindparam("most"))
+    whole: ColumnElement[str] = func.coalesce(audit.c.payload, "")
+    for name in _HEADER[2:-1]:
+        whole = func.coalesce(audit.c[name], "") + "\n" + whole
+    spellings = (bindparam(name, type_=Text) for name in given & {"text", "quoted"})
+    # Rows without the text come back too, so that the reader can stop between any two.
+    contains = or_(*(whole.icontains(spelling, escape="/") for spelling in spellings))
+    return matches.with_only_columns(audit.c.id, contains)
