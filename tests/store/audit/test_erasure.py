@@ -1,3 +1,4 @@
+import asyncio
 import random
 
 import pytest
@@ -22,7 +23,7 @@ async def test_a_subject_leaves_the_files_and_the_chain_stays_checkable(log):
     erased = await erase(log.store, checkpoints.signer, ANN)
     compact(log.store)
 
-    assert (erased.runs, erased.records, erased.calls) == ([("agent", "r1")], 1102, 1)
+    assert (erased.runs, erased.records, erased.calls) == ({("agent", "r1")}, 1102, 1)
     report = log.verify(kept)
     assert (report.faults, report.erased) == ([], 1102)
     assert log.sql("SELECT id FROM runs UNION SELECT id FROM calls ORDER BY 1") == [("b",), ("r2",)]
@@ -74,3 +75,11 @@ async def test_a_subjects_workspaces_go_but_not_content_that_another_run_uses(lo
         await log.store.write(lambda tx, row=row: snapshots.add(tx, row, b"", b""))
     assert (await erase(log.store, checkpoints.signer, ANN)).packs == {1}
     assert log.sql("SELECT run FROM snapshots UNION SELECT run FROM workspaces") == [("c",)]
+
+
+async def test_a_run_that_appears_during_an_erasure_is_erased_too(log):
+    await log.add(2, subject="ann")
+    erasing = erase(log.store, checkpoints.signer, "ann")
+    erased, _ = await asyncio.gather(erasing, log.add(2, run="fork", subject="ann"))
+    assert (erased.runs, erased.records) == ({("agent", "r1"), ("agent", "fork")}, 4)
+    assert not log.records(subject="ann")

@@ -51,7 +51,7 @@ _DELETE_RUN = delete(runs).where(runs.c.caller == _CALLER, runs.c.id == _RUN)
 
 @dataclass
 class Erased:
-    runs: list[tuple[str, str]]
+    runs: set[tuple[str, str]] = field(default_factory=set)
     """Caller and id of each."""
     records: int = 0
     calls: int = 0
@@ -61,11 +61,25 @@ class Erased:
 
 async def erase(store: Store, key: Signer, subject: str) -> Erased:
     """Raises Conflict if one of the subject's calls has not ended. `compact` must follow."""
-    with store.reading() as tx:
-        erased = Erased([(caller, run) for caller, run in tx.all(_RUNS, subject=subject)])
-        packs = snapshots.packs_in_use(tx)
-    theirs = set(erased.runs)
-    for caller, run in erased.runs:
+    erased = Erased()
+    done: set[tuple[str, str]] = set()
+    while True:  # A run may be forked before its turn comes.
+        with store.reading() as tx:
+            theirs = {(caller, run) for caller, run in tx.all(_RUNS, subject=subject)}
+            packs = snapshots.packs_in_use(tx)
+        if not theirs or theirs == done:
+            erased.packs -= packs
+            return erased
+        erased.runs |= theirs
+        erased.packs |= packs
+        await _erase_runs(store, key, theirs, erased)
+        done = theirs
+
+
+async def _erase_runs(
+    store: Store, key: Signer, theirs: set[tuple[str, str]], erased: Erased
+) -> None:
+    for caller, run in sorted(theirs):
         after: int | None = 0
         while after is not None:
             work = partial(_erase_some, key, theirs, {"caller": caller, "run": run}, after)
@@ -73,9 +87,6 @@ async def erase(store: Store, key: Signer, subject: str) -> Erased:
             erased.records += records
             erased.calls += ended
             await asyncio.sleep(_PAUSE)
-    with store.reading() as tx:
-        erased.packs = packs - snapshots.packs_in_use(tx)
-    return erased
 
 
 def _erase_some(
