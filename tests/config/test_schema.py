@@ -7,9 +7,7 @@ import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
-from gatecell.config.base import Section
 from gatecell.config.document import ConfigError, Document
-from gatecell.config.meanings import MEANINGS
 from gatecell.config.root import Config
 from gatecell.config.schema import json_schema
 from tests.harness import gatecell
@@ -93,12 +91,6 @@ def test_every_key_has_a_description():
         if not described.get("description")
     ]
     assert not bare, "Give these fields a docstring."
-
-
-def test_no_meaning_is_for_a_key_that_has_gone():
-    models = {model.__name__: model for model in Section.__subclasses__()}
-    models |= {model.__name__: model for model in models["Source"].__subclasses__()}
-    assert all(keys.keys() <= models[name].model_fields.keys() for name, keys in MEANINGS.items())
 
 
 def test_the_published_copy_is_current():

@@ -22,5 +22,8 @@ class Baked(Section):
     """Installed in this order."""
 
     apt: Requirements = ()
+    """Debian packages."""
     pip: Requirements = ()
+    """Python packages."""
     npm: Requirements = ()
+    """Node packages."""

@@ -11,16 +11,20 @@ from gatecell.config.secrets import Source
 
 class AccessKey(Section):
     id: Source
+    """Where the access key's id is."""
     secret: Source
+    """Where its secret is."""
 
 
 class Blobs(Section):
     bucket: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]{1,61}[a-z0-9]$")
+    """The bucket's name."""
     prefix: str = Field(default="gatecell", pattern=r"^[\w-]+([./][\w-]+)*$")
     """The folder in the bucket. It belongs to one deployment."""
     endpoint: str | None = None
     """For a service other than Amazon's."""
     region: str = Field(default="us-east-1", pattern=r"^[\w-]+$")
+    """The bucket's region."""
     ca_file: LocalPath | None = None
     """A private authority that signed the endpoint's certificate."""
     credentials: AccessKey | Literal["platform"]

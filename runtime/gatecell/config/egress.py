@@ -156,7 +156,9 @@ class EgressRule(Section):
     """One line of a tool's allowlist."""
 
     allow: str
+    """Methods and a URL, like `GET https://api.example.com/v1/tickets/{id}`."""
     secret: Name | None = None
+    """The entry of `secrets:` that the broker adds."""
     scopes: tuple[Scope, ...] = ()
     """Asked for when the secret is an `oauth2:` one."""
     private: bool = False
@@ -211,13 +213,16 @@ class EgressLimits(Section):
     connections: int = Field(default=64, ge=1)
     """Open at once."""
     upload: Size = 256 * MIB
+    """Sent by one call."""
     download: Size = GIB
+    """Received by one call."""
 
 
 class UpstreamProxy(Section):
     """An HTTP proxy through which public addresses are reached."""
 
     url: str
+    """Like http://proxy.example.com:3128."""
     secret: Name | None = None
     """Sent as Proxy-Authorization."""
     resolves_names: bool = False
@@ -241,6 +246,7 @@ class EgressSettings(Section):
     """How the broker reaches the outside, for all tools."""
 
     proxy: UpstreamProxy | None = None
+    """An HTTP proxy through which public addresses are reached."""
     extra_cas: tuple[LocalPath, ...] = ()
     """PEM files of authorities to trust beside the system's."""
     hosts: dict[Annotated[str, AfterValidator(parse_host)], IPvAnyAddress] = Field(default={})

@@ -20,14 +20,17 @@ class Kubernetes(Section):
     registry: str | None = Field(default=None, pattern=r"^[a-z0-9.-]+(:\d+)?(/[a-z0-9._-]+)*$")
     """Where `gatecell images export` pushes and nodes pull. Without one, nodes never pull."""
     pull_secrets: tuple[_ObjectName, ...] = ()
+    """Secrets in the cells' namespace with which nodes pull images."""
     runtime_classes: dict[Literal["runc", "runsc"], _ObjectName] = {}
     """The RuntimeClass for the profiles with each `runtime`."""
     node_selector: dict[str, str] = {}
+    """Labels of the nodes on which cells may run."""
     tolerate: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """The keys of the taints on nodes that are kept for cells."""
     probe_address: IPv4Address | IPv6Address | None = None
     """Where pods dial this server to test the NetworkPolicy. By default, its own address."""
     probe_port: int = Field(default=7413, ge=1, le=65535)
+    """The port that pods dial to test the NetworkPolicy."""
 
     @field_validator("registry")
     @classmethod

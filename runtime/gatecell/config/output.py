@@ -12,8 +12,11 @@ from gatecell.units import format_size
 
 class Output(Section):
     on_injection: Literal["flag", "redact", "withhold"] = "flag"
+    """What becomes of output that seems to give the model instructions."""
     result_schema: dict[str, Any] | None = Field(default=None, alias="schema")
+    """A JSON Schema that the tool's output must meet."""
     model_limit: Size = DEFAULT_LIMIT
+    """How much of the output a model sees."""
 
     @field_validator("model_limit")
     @classmethod

@@ -9,22 +9,27 @@ from gatecell.units import DAY, HOUR, MINUTE
 
 class Webhook(Section):
     url: HttpUrl
+    """Where each notification is posted."""
     secret: Name
     """The entry of `secrets:` that signs each notification."""
 
 
 class Approvals(Section):
     timeout: Duration = HOUR
+    """After this long, silence is a denial."""
     pending: int = Field(default=100, ge=1)
     """How many calls of one caller may wait for a person at once."""
     webhook: Webhook | None = None
+    """Told of each call that begins to wait."""
 
 
 class Approver(Section):
     """Limits the keys of one name. A list that is left out limits nothing."""
 
     callers: tuple[Name, ...] | None = None
+    """Only these callers' calls."""
     tools: tuple[Name, ...] | None = None
+    """Only calls of these tools."""
 
     def oversees(self, caller: str, tool: str | None = None) -> bool:
         return (self.callers is None or caller in self.callers) and (
@@ -43,5 +48,6 @@ class Audit(Section):
     retain_results: Duration = 30 * DAY
     """How long an ended call's output and idempotency key are kept."""
     checkpoint_every: Duration = 5 * MINUTE
+    """How often the end of the chain is signed."""
     checkpoint_file: LocalPath | None = None
     """A file, best on another disk or machine, to which each checkpoint is appended."""

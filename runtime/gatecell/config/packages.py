@@ -24,6 +24,7 @@ class Packages(Section):
     pip: BaseUrl | None = None
     """A simple index."""
     npm: BaseUrl | None = None
+    """An npm registry."""
     downloads: tuple[BaseUrl, ...] = ()
     """Where the indexes keep their files, if that is not under their own URLs."""
     allow: tuple[Annotated[str, Field(pattern=r"^[\w@/.*-]+$")], ...] | None = None

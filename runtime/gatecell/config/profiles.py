@@ -16,10 +16,15 @@ class Limits(Section):
     """The caps on one cell."""
 
     cpus: float = Field(default=1.0, ge=0.05)
+    """CPUs; a fraction is allowed."""
     memory: Size = 512 * MIB
+    """Memory, files included."""
     pids: int = Field(default=128, ge=8)
+    """Processes and threads."""
     disk: Size = 256 * MIB
+    """Files."""
     timeout: Duration = 30.0
+    """Wall-clock time from the tool's start."""
     output: Size = Field(default=MIB, le=64 * MIB)
     """Kept of stdout, and again of stderr."""
 
@@ -42,9 +47,13 @@ class Limits(Section):
 
 class Profile(Section):
     image: str = Field(min_length=1)
+    """The image of its cells, like gatecell/python."""
     warm: int = Field(default=2, ge=0)
+    """Cells that are kept ready."""
     preload: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")], ...] = ()
+    """Python modules that are imported before the call arrives."""
     limits: Limits = Limits()
+    """The caps on one cell."""
     seccomp: LocalPath | None = None
     """A seccomp profile in Docker's format, in place of ours."""
     runtime: Literal["runc", "runsc"] = "runc"

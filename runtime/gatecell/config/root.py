@@ -25,23 +25,39 @@ from gatecell.config.wrapped import Wrapped
 
 class Config(Section):
     server: Server = Server()
+    """Where the server listens, and how it stops."""
     store: StoreSettings = StoreSettings()
+    """A database and a bucket in place of the state folder."""
     kubernetes: Kubernetes | None = None
+    """Runs cells as pods. Write `{}` for the defaults."""
     telemetry: Telemetry = Telemetry()
+    """Logs and metrics."""
     capacity: Capacity = Capacity()
+    """How much work one server takes on."""
     profiles: dict[Name, Profile]
+    """Images with their limits, by name."""
     secrets: dict[Name, Secret] = {}
+    """Credentials that the broker adds to requests, by name. No cell holds one."""
     egress: EgressSettings = EgressSettings()
+    """How the broker reaches the outside, for all tools."""
     wrapped: dict[Name, Wrapped] = {}
+    """Third-party MCP servers that run in cells, by name."""
     pins: PinFile = Field(default=PIN_FILE, validate_default=True)
     """The file that `gatecell wrapped accept` writes."""
     tools: dict[Name, Tool] = {}
+    """What can be called, by the name that a model sees."""
     callers: dict[Name, Caller] = {}
+    """The tools, rates and budgets of each agent, by the name on its key."""
     workspaces: Workspaces = Workspaces()
+    """How much a run may keep, and for how long."""
     approvals: Approvals = Approvals()
+    """Calls that wait for a person."""
     approvers: dict[Name, Approver] = {}
+    """What each approver oversees. Once this is here, others oversee nothing."""
     taint: Taint = Taint()
+    """Runs that have read untrusted output."""
     audit: Audit = Audit()
+    """Retention and checkpoints of the audit log."""
 
     @cached_property
     def digest(self) -> str:

@@ -16,7 +16,6 @@ from pydantic_core import core_schema
 
 from gatecell.builtins.catalog import BUILTINS
 from gatecell.config.base import NAME, Section
-from gatecell.config.meanings import MEANINGS
 from gatecell.config.root import Config
 from gatecell.units import format_duration, format_size
 
@@ -134,7 +133,7 @@ def _meanings(model: type[Section]) -> dict[str, str]:
         return {}
     [definition] = ast.parse(inspect.getsource(model)).body
     assert isinstance(definition, ast.ClassDef)
-    found = _meanings(model.__base__) | MEANINGS.get(model.__name__, {})
+    found = dict(_meanings(model.__base__))
     for field, following in pairwise(definition.body):
         match field, following:
             case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):

@@ -25,7 +25,9 @@ class Source(Section):
     """A value in the server's environment or in a file on its machine."""
 
     env: Variable | None = None
+    """The name of an environment variable."""
     file: LocalPath | None = None
+    """A file's path."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -39,11 +41,15 @@ class OAuth2(Section):
     """The client credentials grant of RFC 6749, section 4.4."""
 
     token_url: str
+    """The issuer's token endpoint."""
     client_id: str = Field(min_length=1)
+    """The id by which the issuer knows this client."""
     client_secret: Source
+    """Where the client's secret is."""
     client_auth: Literal["basic", "post"] = "basic"
     """Whether the client's id and secret travel in the Authorization header or in the form."""
     audience: str | None = None
+    """Sent with each request for a token, for issuers that want one."""
 
     @field_validator("token_url")
     @classmethod
@@ -56,7 +62,9 @@ class Basic(Section):
     """The half of a user and password that is not the secret."""
 
     user: str | None = Field(default=None, pattern=r"^[^:]*$")
+    """The user, if the secret is the password."""
     password: str | None = None
+    """The password, if the secret is the user."""
 
     @model_validator(mode="after")
     def _leaves_room_for_the_secret(self) -> Self:
@@ -69,8 +77,11 @@ class Secret(Source):
     """Sent as `Authorization: Bearer ...` unless `basic` or `header` says otherwise."""
 
     oauth2: OAuth2 | None = None
+    """Gets short-lived tokens from an issuer."""
     basic: Basic | None = None
+    """Sends the secret by HTTP Basic authentication."""
     header: str | None = None
+    """Sends the secret in this header, like X-Api-Key."""
     prefix: str = Field(default="", pattern=r"^([!-~][ -~]*)?$")
     """Goes before the secret in a named header, like `Token `."""
     placeholder: Variable | None = None

@@ -25,19 +25,24 @@ def _origin_only(url: HttpUrl) -> HttpUrl:
 
 class Tls(Section):
     cert: LocalPath
+    """A PEM certificate chain."""
     key: LocalPath
+    """Its key, as unencrypted PEM."""
     client_ca: LocalPath | None = None
     """If given, clients must show a certificate that it signed."""
 
 
 class Server(Section):
     listen: ListenAddress = Address.parse(DEFAULT_ADDRESS)
+    """The gRPC address, as HOST:PORT or unix:PATH."""
     http: Annotated[Address | Literal[False], BeforeValidator(_address_or_off)] | None = None
     """Where the console is served and services check call tokens, or `off`."""
     console_url: Annotated[HttpUrl, AfterValidator(_origin_only)] | None = None
     """The address at which browsers reach `http`, if a proxy or a DNS name is in front of it."""
     tls: Tls | None = None
+    """Needed for an address that other machines can reach."""
     tls_ends_upstream: bool = False
+    """Says that a proxy in front ends TLS."""
     drain: Duration = 30.0
     """How long running calls get to finish after SIGTERM."""
 

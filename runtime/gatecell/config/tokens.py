@@ -31,7 +31,9 @@ class TokenRequest(Section):
     """Gives each call of a tool a `GATECELL_TOKEN`."""
 
     audience: str = Field(pattern=r"^[^\s{}]+$")
+    """The service that the token is for."""
     scopes: tuple[Scope, ...] = ()
+    """What the token allows. Each may hold an {argument}."""
 
     @property
     def arguments(self) -> tuple[str, ...]:

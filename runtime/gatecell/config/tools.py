@@ -56,13 +56,18 @@ def _read_function(reference: object, info: ValidationInfo) -> PythonBody:
 
 class Tool(Section):
     description: str = ""
+    """What the model is told."""
     tier: Tier = Tier.CONSEQUENTIAL
+    """`read` and `write` run at once; `consequential` waits for a person."""
     profile: Name | None = None
     """May be left out when the file has one profile."""
 
     builtin: str | None = None
+    """A tool that ships with gatecell."""
     command: tuple[Word, ...] | None = Field(None, min_length=1)
+    """An argv, in which {name} stands for an argument. No shell sees it."""
     python: Annotated[PythonBody, BeforeValidator(_read_function)] | None = None
+    """A function, as file.py:function. It runs in the cell."""
     wrapped: Picked | None = None
     """`server/tool`, for a tool of a server under `wrapped:`."""
     packages: Packages | None = None
@@ -71,26 +76,34 @@ class Tool(Section):
     """Left out, a file or code builtin has what it needs, and any other tool has none."""
 
     parameters: dict[str, JsonValue] | None = None
+    """A JSON Schema of the arguments. Undeclared ones are refused."""
     validators: dict[str, Validator] = Field(default={}, alias="validate")
+    """A check for each argument that is a path, a query, a URL or a command."""
     scope: dict[str, str] = {}
     """For each argument, the list in the run's scope that must hold its value."""
     rules: tuple[Rule, ...] = ()
+    """Conditions under which a call is refused, or a person is asked."""
     sensitive: tuple[str, ...] = ()
     """Arguments that are masked wherever they are recorded."""
 
     egress: tuple[EgressRule, ...] | None = None
     """Left out, the cell has no proxy at all; empty, it has one that refuses and says why."""
     egress_limits: EgressLimits = EgressLimits()
+    """The caps on one call's traffic."""
     token: TokenRequest | None = None
+    """Gives each call a GATECELL_TOKEN."""
     unattended: bool = False
     """Accepts that a model's code or files may use this tool's rights with no person looking."""
 
     untrusted: bool = False
     """Its output taints a run, as that of a tool with egress does."""
     output: Output = Output()
+    """How the output is checked, and how much of it a model sees."""
 
     rate: Rate | None = None
+    """For the calls of this tool, by all callers together."""
     price: float = Field(default=0.0, ge=0)
+    """What a call adds to the cost in its budgets."""
     polling: bool = False
     """Whether it is normal to repeat the same call and get the same result."""
 

@@ -14,19 +14,24 @@ Statement = Literal["select", "insert", "update", "delete"]
 
 class PathValidator(Section):
     allow: tuple[str, ...] = Field(default=("**",), min_length=1)
+    """Globs of the paths that are allowed."""
     deny: tuple[str, ...] = ()
+    """Globs of the paths that are refused, even if `allow` has them."""
 
 
 class SqlValidator(Section):
     dialect: Dialect
+    """The database's dialect."""
     tables: tuple[str, ...] = Field(min_length=1)
     """Each is `table` or `schema.table`; the last part may be `*`."""
     columns: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """For the tables named here, the only columns that a statement may touch."""
     statements: tuple[Statement, ...] = Field(default=("select",), min_length=1)
+    """The kinds of statement that are allowed."""
     functions: tuple[str, ...] = ()
     """Allowed on top of the ordinary ones."""
     max_rows: int = Field(default=1000, ge=1)
+    """A query's LIMIT is added, or lowered to this."""
 
 
 class UrlValidator(Section):
@@ -35,9 +40,11 @@ class UrlValidator(Section):
     schemes: tuple[Literal["http", "https", "ws", "wss", "ftp"], ...] = Field(
         default=("https",), min_length=1
     )
+    """The allowed schemes."""
     ports: tuple[Annotated[int, Field(ge=1, le=65535)], ...] = ()
     """By default, only the usual port of the scheme."""
     paths: tuple[str, ...] = Field(default=("/**",), min_length=1)
+    """Patterns of the allowed paths."""
 
 
 class ShellValidator(Section):
@@ -48,15 +55,20 @@ class ShellValidator(Section):
     redirects: tuple[str, ...] = ()
     """Globs of the workspace files that `<`, `>` and `>>` may name."""
     otherwise: Literal["refuse", "ask"] = "refuse"
+    """What becomes of a command that is not on the list."""
 
 
 class Validator(Section):
     """The check on one argument: exactly one of the four kinds."""
 
     path: PathValidator | None = None
+    """The argument is a path in the workspace."""
     sql: SqlValidator | None = None
+    """The argument is an SQL statement."""
     url: UrlValidator | None = None
+    """The argument is a URL."""
     shell: ShellValidator | None = None
+    """The argument is a shell command."""
 
     @model_validator(mode="before")
     @classmethod

@@ -46,11 +46,15 @@ _Glob = Annotated[str, AfterValidator(_usable)]
 
 class PathSet(Section):
     allow: tuple[_Glob, ...] = ("**",)
+    """Globs of the paths that are allowed."""
     deny: tuple[_Glob, ...] = ()
+    """Globs of the paths that are refused, even if `allow` has them."""
 
 
 class Paths(Section):
     """What a caller's tools may see and change. What they cannot see they cannot change."""
 
     read: PathSet = PathSet()
+    """What its tools may see."""
     write: PathSet = PathSet()
+    """What its tools may change."""
