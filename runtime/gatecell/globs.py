@@ -5,6 +5,7 @@ no slash before its end matches at any depth. A denied folder covers what is in 
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
@@ -31,8 +32,8 @@ class Globs:
     """The paths that some glob of `allow` matches and no glob of `deny` does."""
 
     def __init__(self, allow: Sequence[str] = ("**",), deny: Sequence[str] = ()) -> None:
-        self._allowed = any_of(_in_workspace(glob, denies=False) for glob in allow)
-        self._denied = any_of(_in_workspace(glob, denies=True) for glob in deny)
+        self._allowed = _however_accented(allow, denies=False)
+        self._denied = _however_accented(deny, denies=True)
 
     def permits(self, path: str) -> bool:
         """`path` is relative to the workspace, or absolute and under it."""
@@ -95,6 +96,17 @@ def _compiled(pattern: str) -> Callable[[str], bool]:
     patterns.Add(pattern)
     patterns.Compile()
     return lambda text: bool(patterns.Match(text.encode(errors="replace")))
+
+
+def _however_accented(globs: Sequence[str], *, denies: bool) -> Callable[[str], bool]:
+    """macOS may store `é` as `e` and an accent, in a file's name or in the text of a glob."""
+    spellings = dict.fromkeys([*globs, *map(_composed, globs)])
+    matches = any_of(_in_workspace(glob, denies=denies) for glob in spellings)
+    return lambda path: matches(path) or (not path.isascii() and matches(_composed(path)))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _in_workspace(glob: str, *, denies: bool) -> str:

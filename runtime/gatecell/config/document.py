@@ -1,6 +1,6 @@
 """Reads a YAML file into a model, and reports each mistake with its file, line and fix."""
 
-import re
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.tokens import TagToken
 
+from gatecell.config import misreadings
 from gatecell.config.base import Mistake, Place
 from gatecell.errors import GatecellError
 
@@ -27,7 +27,6 @@ _PLAIN_WORDS = {
     "model_type": "expected keys with values, like {key: value}",
     "string_type": "expected text; put the value in quotes",
 }
-_QUOTE = "put text that starts with * or ! in quotes"
 
 
 class ConfigError(GatecellError):
@@ -38,23 +37,18 @@ class Document:
     """A file as it was when it was read, or the same content given as a mapping."""
 
     def __init__(self, source: Path | Mapping[str, Any]) -> None:
-        self._raw = b""
+        self._text = ""
         if isinstance(source, Mapping):
             self._name, self._folder, self._data = "config", Path.cwd(), source
             return
         self._name, self._folder = str(source), source.absolute().parent
+        self._text = _read(source)
         try:
-            self._raw = source.read_bytes()
-            self._data = YAML(typ="safe").load(self._raw)
-        except OSError as error:
-            raise ConfigError(f"{source}: cannot be read: {error.strerror}") from None
+            self._data = _yaml().load(self._text)
         except (YAMLError, ValueError) as error:
             raise ConfigError(self._describe_syntax(error)) from None
-        # YAML takes the `!` of `when: ! has(args.x)` for a tag and drops it, inverting the rule.
-        for token in YAML(typ="safe").scan(self._raw) if re.search(rb"!\s", self._raw) else ():
-            if isinstance(token, TagToken) and token.value == (None, "!"):
-                line = token.start_mark.line + 1
-                raise ConfigError(f"{source}:{line}: YAML would drop this '!'; {_QUOTE}")
+        for line, problem in misreadings.find(self._text, _yaml().scan(self._text)):
+            raise ConfigError(f"{source}:{line}: {problem}")
 
     def parse(self, model: type[Model]) -> Model:
         try:
@@ -76,13 +70,13 @@ class Document:
             raise ConfigError(self._describe(mistake)) from None
 
     def _describe(self, mistake: Mistake) -> str:
-        where = f"{self._name}:{self._line(mistake.place)}" if self._raw else self._name
+        where = f"{self._name}:{self._line(mistake.place)}" if self._text else self._name
         keys = ".".join(str(step) for step in mistake.place if step != "[key]")
         return ": ".join(filter(None, (where, keys, mistake.problem)))
 
     def _line(self, place: Place) -> int:
         """The line of the deepest part of `place` that the file has."""
-        node, line = YAML(typ="safe").compose(self._raw), 0
+        node, line = _yaml().compose(self._text), 0
         for step in place:
             if isinstance(node, MappingNode):
                 found = [(key, value) for key, value in node.value if key.value == str(step)]
@@ -95,20 +89,35 @@ class Document:
 
     def _describe_syntax(self, error: Exception) -> str:
         if isinstance(error, ReaderError):
-            line = self._raw.count(b"\n", 0, error.position) + 1
-            return f"{self._name}:{line}: not UTF-8 text ({error.reason}); save the file as UTF-8"
+            line = self._text.count("\n", 0, error.position) + 1
+            return f"{self._name}:{line}: remove the control character U+{error.character:04X}"
         if not isinstance(error, MarkedYAMLError):
             return f"{self._name}: not valid YAML: {error}"
         mark = error.problem_mark
         problem = str(error.problem)
         if error.context and error.context_mark and error.context_mark.line != mark.line:
             problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
-        text = b"".join(self._raw.splitlines()[mark.line : mark.line + 1])
-        if b"\t" in text:
-            problem += "; indent with spaces, not tabs"
-        elif re.search(rb"(?:[:-] +|[\[,] *)[*!]", text):
-            problem += f"; {_QUOTE}"
+        if cause := misreadings.behind(self._text.split("\n"), mark.line):
+            problem += f"; {cause}"
         return f"{self._name}:{mark.line + 1}: not valid YAML: {problem}"
+
+
+def _read(file: Path) -> str:
+    try:
+        raw = file.read_bytes()
+        # YAML allows the encodings that JSON does, and tells them apart in the same way.
+        return raw.decode(json.detect_encoding(raw))
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = f"not UTF-8 text ({error.reason}); save the file as UTF-8"
+        raise ConfigError(f"{file}:{line}: {problem}") from None
+
+
+def _yaml() -> YAML:
+    """The parser in C, which some installations have, follows an older YAML."""
+    return YAML(typ="safe", pure=True)
 
 
 def _as_mistake(error: ErrorDetails) -> Mistake:
