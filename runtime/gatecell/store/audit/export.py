@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from gatecell.errors import GatecellError
+from gatecell.store.audit.lines import numbered
 from gatecell.store.audit.reading import Record
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -44,17 +45,12 @@ def line(record: Record) -> bytes:
 
 def read(file: Path) -> Iterator[Record]:
     """The records of an export. `altered` marks one whose readable fields and proof disagree."""
-    try:
-        with file.open("rb") as lines:
-            for number, text in enumerate(lines, 1):
-                try:
-                    if not text.isspace():
-                        yield _record(text.rstrip())
-                except (ValueError, TypeError, KeyError):
-                    problem = "not a record as `gatecell audit export` writes them"
-                    raise GatecellError(f"{file}:{number}: {problem}.") from None
-    except OSError as error:
-        raise GatecellError(f"{file} cannot be read: {error.strerror}.") from None
+    for number, text in numbered(file):
+        try:
+            yield _record(text)
+        except (ValueError, TypeError, KeyError):
+            problem = "not a record as `gatecell audit export` writes them"
+            raise GatecellError(f"{file}:{number}: {problem}.") from None
 
 
 def _record(text: bytes) -> Record:

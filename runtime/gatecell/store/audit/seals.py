@@ -18,6 +18,7 @@ from gatecell.errors import GatecellError
 from gatecell.store import servers
 from gatecell.store.audit import chain
 from gatecell.store.audit.chain import Kind
+from gatecell.store.audit.lines import numbered
 from gatecell.store.tables import audit
 from gatecell.store.transaction import Transaction
 
@@ -103,15 +104,9 @@ def _checkpoint(tx: Transaction, key: Ed25519PrivateKey) -> Seal:
 
 def read(file: Path) -> Iterator[Seal]:
     """The checkpoints in a file, one to a line. Raises if there is none, or one is not genuine."""
-    try:
-        lines = file.read_bytes().splitlines()
-    except OSError as error:
-        raise GatecellError(f"{file} cannot be read: {error.strerror}.") from None
-    if not any(lines):
+    if not (lines := list(numbered(file))):
         raise GatecellError(f"{file} holds no checkpoint.")
-    for number, text in enumerate(lines, 1):
-        if not text:
-            continue
+    for number, text in lines:
         try:
             seal = Seal.model_validate_json(text)
         except ValidationError:
