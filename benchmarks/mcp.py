@@ -30,7 +30,7 @@ def measure(options: Options) -> Iterator[Figure]:
     with server.started(ADDITION.image) as gatecell, tempfile.TemporaryDirectory() as state:
         unpaced = gatecell.drive(ADDITION, gatecell.warm + 8).latencies
         pause = 2 * statistics.mean(unpaced[gatecell.warm :])
-        samples = asyncio.run(_compare(gatecell, state, options.count(28), pause))
+        samples = asyncio.run(_compare(gatecell, state, options.count(20), pause))
     medians = {way: percentile(taken, 50) for way, taken in samples.items()}
     for way, median in medians.items():
         yield Figure(f"{way}, p50", median * 1000, "ms")
@@ -55,7 +55,7 @@ async def _compare(
             http = await enter(httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False))
             for name, transport in (
                 ("stdio", stdio_client(door, subprocess.DEVNULL)),
-                ("HTTP", streamable_http_client(url, http_client=http)),
+                ("HTTP", streamable_http_client(f"{url}?run={mode}", http_client=http)),
             ):
                 client = await enter(Client(transport, mode=mode))
                 await client.list_tools()

@@ -69,9 +69,10 @@ def mcp(
     _refuse(
         "without --listen", tls_cert=tls_cert, tls_key=tls_key, tls_ends_upstream=tls_ends_upstream
     )
+    door = _on_stdio(home, hold, project, run, config, caller, address)
     # A gentle end would wait for the thread that reads the input. The server ends the calls.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _run(_on_stdio(home, hold, project, run, config, caller, address))
+    _run(door)
 
 
 def _run(door: Coroutine[Any, Any, None]) -> None:
@@ -91,7 +92,7 @@ def _on_stdio(
     address: str | None,
 ) -> Coroutine[Any, Any, None]:
     from gatecell.client.aio import AsyncClient
-    from gatecell.client.home import default_config
+    from gatecell.client.home import own_config
     from gatecell.integrations.mcp import reach, stdio
     from gatecell.integrations.mcp.project import Project
     from gatecell.integrations.mcp.tickets import Tickets
@@ -102,10 +103,9 @@ def _on_stdio(
         _refuse("with an address or GATECELL_API_KEY", config=config, caller=caller)
         client = AsyncClient(address)
         return stdio.serve(reach.Named(client), Tickets(home, client.api_key), hold, run, project)
-    config = config or default_config()
     if project:
-        project.require_outside(config, "A model could rewrite its own policy; move it out.")
-    personal = reach.Personal(home, Path(os.path.abspath(config)), caller)
+        project.require_outside(config or own_config(), "A model could write its own policy.")
+    personal = reach.Personal(home, config and Path(os.path.abspath(config)), caller, stdio.say)
     return stdio.serve(personal, Tickets(home, caller or ""), hold, run, project)
 
 

@@ -18,6 +18,9 @@ from gatecell.errors import GatecellError
 ALIVE, USERS = "personal.lock", "users.lock"
 STATUS, KEYS, LAST_CONFIG = "status.json", "keys.json", "config.json"
 LOG = "server.log"
+LINGER = 5.0
+"""How long the server outlasts its users: enough for a client that restarts to find warm cells."""
+STARTER = Path(str(files("gatecell") / "config/starter.yaml"))
 
 
 @dataclass
@@ -26,9 +29,12 @@ class Status:
 
     pid: int
     config: str
+    version: str = ""
     callers: list[str] = field(default_factory=list)
     step: str = ""
     error: str = ""
+    misconfigured: bool = False
+    """Whether `error` is about the config, and so may quote it."""
     address: str = ""
     tools: dict[str, list[dict[str, str]]] = field(default_factory=dict)
     """Each caller's, for as long as the server cannot be asked."""
@@ -109,10 +115,13 @@ def default_folder() -> Path:
     return _base("XDG_STATE_HOME", ".local/state").resolve()
 
 
+def own_config() -> Path:
+    return _base("XDG_CONFIG_HOME", ".config") / "gatecell.yaml"
+
+
 def default_config() -> Path:
     """Never a file in the working directory: a model may have written that."""
-    own = _base("XDG_CONFIG_HOME", ".config") / "gatecell.yaml"
-    return own if os.path.lexists(own) else Path(str(files("gatecell") / "config/starter.yaml"))
+    return own_config() if os.path.lexists(own_config()) else STARTER
 
 
 def _base(variable: str, default: str) -> Path:

@@ -24,28 +24,32 @@ _MOST_LOG = 8 * MIB
 _CALLERS_METHODS = runtime_pb2.DESCRIPTOR.services_by_name["Runtime"].methods_by_name
 
 
-def starting(home: Home, config: Path) -> Iterator[Status | None]:
+def starting(home: Home, config: Path | None) -> Iterator[Status | None]:
     """The server's status each time that this is asked. It starts one if none is alive."""
     starts = 0
     while True:
         if lock := home.take(ALIVE):
             with lock:
-                # One more than a single start, since the server of a moment ago may have been idle.
-                if starts == 2:
-                    raise GatecellError(f"The server did not start; see {home.folder / LOG}.")
-                starts += 1
-                _start(home, config, lock)
+                last = status(home)
+                if not (starts and last and last.error and not last.address):
+                    # Twice, since the server that was started first may have been idle since.
+                    if starts == 2:
+                        raise GatecellError(f"The server did not start; see {home.folder / LOG}.")
+                    starts += 1
+                    _start(home, config, lock)
         yield status(home)
 
 
 def status(home: Home) -> Status | None:
-    found = home.read(STATUS)
-    return Status(**found) if found else None
+    """Another release may have written it, with other fields."""
+    found, known = home.read(STATUS), Status.__dataclass_fields__
+    return Status(**{name: found[name] for name in found if name in known}) if found else None
 
 
-def _start(home: Home, config: Path, lock: IO[str]) -> None:
+def _start(home: Home, config: Path | None, lock: IO[str]) -> None:
     home.remove(STATUS)
-    home.write(LAST_CONFIG, str(config))
+    home.write(LAST_CONFIG, config and str(config))
+    config = config or default_config()
     with home.open(LOG) as log:
         if log.tell() > _MOST_LOG:
             log.truncate(0)
@@ -68,7 +72,7 @@ class PersonalClient(Client):
         home.make()
         self._presence = home.join()
         last = Path(home.read(LAST_CONFIG) or "")
-        for found in starting(home, last if last.is_file() else default_config()):
+        for found in starting(home, last if last.is_file() else None):
             if found and found.address:
                 break
             if found and found.error:

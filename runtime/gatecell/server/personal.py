@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ from google.protobuf.json_format import MessageToDict
 from gatecell.addresses import Address
 from gatecell.calls.service import compile_policy
 from gatecell.calls.tool_list import tool_list
-from gatecell.client.home import KEYS, STATUS, USERS, Home, Status
-from gatecell.config.document import Document
+from gatecell.client.home import KEYS, LINGER, STARTER, STATUS, USERS, Home, Status, default_config
+from gatecell.config.document import ConfigError, Document
 from gatecell.credentials import keys
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import GatecellError, Unauthenticated
@@ -29,8 +30,6 @@ from gatecell.store.transaction import Transaction
 
 _log = structlog.get_logger()
 _TICK = 0.5
-_LINGER = 5.0
-"""Long enough for a client that restarts to find its warm cells."""
 _LONGEST_SOCKET = 100
 _ADMIN = Principal("local-admin", Role.ADMIN)
 
@@ -38,7 +37,8 @@ _ADMIN = Principal("local-admin", Role.ADMIN)
 class _Personal:
     def __init__(self, home: Home, config: Path) -> None:
         self._home, self._config = home, config
-        self._status = Status(os.getpid(), str(config))
+        self._first_default = default_config()
+        self._status = Status(os.getpid(), str(config), version("gatecell"))
 
     async def serve(self) -> None:
         loaded = self._edition()
@@ -87,23 +87,29 @@ class _Personal:
 
     async def _stay(self, server: Running, loaded: object) -> None:
         needed, seen = time.monotonic(), loaded
-        while time.monotonic() - needed < _LINGER:
+        while not self._is_outranked():
             with suppress(TimeoutError):
                 await asyncio.wait_for(server.stopping.wait(), _TICK)
                 return
-            if await self._is_needed(server):
+            if await server.service.parts.store.read(calls.unended) or not (
+                alone := self._home.take(USERS)
+            ):
                 needed = time.monotonic()
+            else:
+                with alone:
+                    if time.monotonic() - needed > LINGER:
+                        # Under the lock, so that nobody joins and then reads the address.
+                        self._home.remove(STATUS)
+                        return
             # A file that is still being written could be a looser policy than its author means.
             before, seen = seen, self._edition()
             if seen == before != loaded:
                 loaded = seen
                 await self._reload(server)
 
-    async def _is_needed(self, server: Running) -> bool:
-        if not (lock := self._home.take(USERS)):
-            return True
-        lock.close()
-        return bool(await server.service.parts.store.read(calls.unended))
+    def _is_outranked(self) -> bool:
+        """By the user's first config of their own. The next request starts a server with that."""
+        return self._config == STARTER == self._first_default != default_config()
 
     async def _reload(self, server: Running) -> None:
         try:
@@ -111,7 +117,7 @@ class _Personal:
             await self._open(server)
         except GatecellError as error:
             _log.error("config not reloaded", cause=str(error))
-            self.publish(error=str(error))
+            self.publish(error=str(error), misconfigured=True)
 
     def _edition(self) -> object:
         with suppress(OSError):
@@ -133,4 +139,6 @@ if __name__ == "__main__":
         run(personal.serve())
     except GatecellError as failure:
         print(failure, file=sys.stderr)
-        personal.publish(error=str(failure), address="")
+        personal.publish(
+            error=str(failure), misconfigured=isinstance(failure, ConfigError), address=""
+        )

@@ -1,4 +1,4 @@
-"""`gatecell mcp` as a real process, and the Python SDK's client at its other end."""
+"""The door, mostly as a real process, and the Python SDK's client at its other end."""
 
 import os
 import re
@@ -14,6 +14,12 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from gatecell.client.home import Home
+from gatecell.integrations.mcp.calling import Calling
+from gatecell.integrations.mcp.door import Door
+from gatecell.integrations.mcp.project import Project
+from gatecell.integrations.mcp.reach import Reach
+from gatecell.integrations.mcp.tickets import Tickets
 from tests.harness import ASK, ECHO, NAP, config, eventually
 
 COMMAND = [sys.executable, "-m", "gatecell", "mcp"]
@@ -70,16 +76,30 @@ async def over_http(url: str, key: str, **options) -> AsyncIterator[Client]:
 
 @asynccontextmanager
 async def over_stdio(
-    *words: object, env: dict, log: Path | None = None, cwd: Path | None = None, **options
+    *words: object, env: dict, log: Path | None = None, **options
 ) -> AsyncIterator[Client]:
     started = StdioServerParameters(
-        command=COMMAND[0], args=[*COMMAND[1:], *map(str, words)], env=os.environ | env, cwd=cwd
+        command=COMMAND[0], args=[*COMMAND[1:], *map(str, words)], env=os.environ | env
     )
     with tempfile.TemporaryFile("a+") if log is None else log.open("a+") as stderr:
         async with Client(stdio_client(started, stderr), cache=None, **options) as client:
             yield client
         stderr.seek(0)
         assert "Traceback" not in (said := stderr.read()), said
+
+
+@asynccontextmanager
+async def in_process(
+    reach: Reach, home: Home, run: str, hold: float = 30, folder: Path | None = None, **options
+) -> AsyncIterator[Client]:
+    """With no transport, which saves a process."""
+    home.make()
+    calling = Calling(reach, Tickets(home, ""), hold, folder and Project(folder, home, run))
+    try:
+        async with Client(Door(reach, calling, lambda _: run), cache=None, **options) as client:
+            yield client
+    finally:
+        await reach.close()
 
 
 def text(result) -> str:

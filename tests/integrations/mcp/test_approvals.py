@@ -3,8 +3,11 @@ import asyncio
 import pytest
 from mcp.shared.exceptions import MCPError
 
+from gatecell import AsyncClient
+from gatecell.client.home import Home
+from gatecell.integrations.mcp.reach import Named
 from tests.harness import approve, eventually
-from tests.integrations.mcp.doors import call_id, outcome, over_stdio, text
+from tests.integrations.mcp.doors import call_id, in_process, outcome, text
 
 
 @pytest.fixture
@@ -14,6 +17,15 @@ def waiting(server, request):
         return [asked.call_id for asked in every if asked.run_id == request.node.name]
 
     return ids
+
+
+@pytest.fixture
+def new_door(server, request, tmp_path):
+    def opened(**options):
+        reach = Named(AsyncClient(server.address, api_key=server.agent.api_key))
+        return in_process(reach, Home(tmp_path / "state"), request.node.name, **options)
+
+    return opened
 
 
 def let_run(server, call):
@@ -60,27 +72,51 @@ async def test_a_call_is_collected_by_its_id_in_its_own_run_only(server, connect
     assert ran(server, request.node.name) == 1
 
 
-async def test_a_result_that_came_late_is_given_once_more_to_a_repeat(
+async def approved_late(server, client, waiting):
+    """Two requests wait, as from a client that gave up on each without cancelling it."""
+    requests = [asyncio.create_task(client.call_tool("ask", {"n": 73}))]
+    [call] = await asyncio.to_thread(eventually, waiting)
+    await asyncio.sleep(0.2)
+    requests.append(asyncio.create_task(client.call_tool("ask", {"n": 73})))
+    await asyncio.sleep(1.1)
+    await asyncio.to_thread(let_run, server, call)
+    assert {call_id(result) for result in await asyncio.gather(*requests)} == {call}
+    return call
+
+
+async def test_a_late_result_is_given_once_more_under_the_older_revisions(
     server, connect, waiting, request
 ):
-    """For the client that gives up on a request without cancelling it."""
-    async with connect() as client:
-        first = asyncio.create_task(client.call_tool("ask", {"n": 73}))
-        [call] = await asyncio.to_thread(eventually, waiting)
-        await asyncio.sleep(1.2)
-        await asyncio.to_thread(let_run, server, call)
-        await first
+    async with connect(mode="legacy") as client:
+        call = await approved_late(server, client, waiting)
         repeat = await client.call_tool("ask", {"n": 73})
     assert (call_id(repeat), outcome(repeat)) == (call, "ok")
-    assert "not run again" in text(repeat)
+    assert text(repeat).startswith("Nothing was run just now")
     assert ran(server, request.node.name) == 1
 
 
-async def test_a_waiting_call_outlives_its_door(server, request):
-    words, env = ("--run", request.node.name, "--wait", "0.1s"), server.env_for(server.agent)
-    async with over_stdio(*words, env=env) as client:
+async def test_a_late_result_is_not_given_again_under_the_newest(server, connect, waiting):
+    async with connect() as client:
+        await approved_late(server, client, waiting)
+        repeat = asyncio.create_task(client.call_tool("ask", {"n": 73}))
+        server.admin.deny(*await asyncio.to_thread(eventually, waiting))
+        assert outcome(await repeat) == "denied"
+
+
+async def test_a_late_result_is_not_given_again_after_an_edit(server, new_door, waiting, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    async with new_door(folder=project, mode="legacy") as client:
+        await approved_late(server, client, waiting)
+        (project / "new").touch()
+        repeat = asyncio.create_task(client.call_tool("ask", {"n": 73}))
+        server.admin.deny(*await asyncio.to_thread(eventually, waiting))
+        assert outcome(await repeat) == "denied"
+
+
+async def test_a_waiting_call_outlives_its_door(server, new_door):
+    async with new_door(hold=0.1) as client:
         call = call_id(await client.call_tool("ask", {"n": 74}))
     let_run(server, call)
-    async with over_stdio(*words, env=env, mode="legacy") as client:
+    async with new_door(mode="legacy") as client:
         result = await client.call_tool("ask", {"n": 74})
     assert (call_id(result), outcome(result)) == (call, "ok")

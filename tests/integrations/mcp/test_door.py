@@ -1,11 +1,8 @@
 import asyncio
 import json
 
-import pytest
-from mcp.shared.exceptions import MCPError
-
-from tests.harness import ECHO, eventually, exists
-from tests.integrations.mcp.doors import DRAW, REVISIONS, SETTINGS, outcome, over_stdio, text
+from tests.harness import eventually, exists
+from tests.integrations.mcp.doors import DRAW, REVISIONS, SETTINGS, outcome, text
 
 
 async def test_the_callers_tools_are_listed_with_tier_hints(connect, mode):
@@ -99,11 +96,3 @@ async def test_clients_of_both_eras_hear_of_a_reload(server, connect):
             assert [tool.name for tool in (await older.list_tools()).tools] == ["echo"]
         finally:
             server.reload(SETTINGS)
-
-
-async def test_a_tool_name_with_a_dot_is_refused_at_load(tmp_path):
-    config = tmp_path / "gatecell.yaml"
-    config.write_text(json.dumps(SETTINGS | {"tools": {"fs.read": ECHO}}))
-    async with over_stdio("--config", config, "--state", tmp_path / "state", env={}) as client:
-        with pytest.raises(MCPError, match=r"fs\.read.*1 to 64 letters"):
-            await client.list_tools()

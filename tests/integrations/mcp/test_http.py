@@ -1,10 +1,16 @@
+import json
+import math
 import ssl
 
 import httpx
 import pytest
 import trustme
 
-from tests.harness import eventually, gatecell
+from gatecell.addresses import Address
+from gatecell.client.home import Home
+from gatecell.errors import GatecellError
+from gatecell.integrations.mcp import http
+from tests.harness import eventually
 from tests.integrations.mcp.doors import listening, over_http, text
 
 HELLO = {
@@ -22,14 +28,15 @@ LIST = {"jsonrpc": "2.0", "id": 2, "method": "tools/list"}
 
 @pytest.fixture(scope="module")
 def post(url):
-    with httpx.Client(trust_env=False, timeout=30) as http:
+    with httpx.Client(trust_env=False, timeout=30) as client:
 
         def send(key, message=HELLO, **headers):
             headers = {name.replace("_", "-"): value for name, value in headers.items()}
             headers["Accept"] = "application/json, text/event-stream"
+            headers["Content-Type"] = "application/json"
             if key is not None:
                 headers["Authorization"] = f"Bearer {key}".strip()
-            return http.post(url, json=message, headers=headers)
+            return client.post(url, content=json.dumps(message), headers=headers)
 
         yield send
 
@@ -75,16 +82,27 @@ def test_a_key_has_a_bounded_number_of_sessions_and_crowds_out_no_other(server, 
     assert post(server.agent.api_key).status_code == 200
 
 
+def test_a_request_with_neither_session_nor_run_is_told_what_to_add(server, post):
+    refused = post(server.agent.api_key, LIST, Mcp_Protocol_Version="2026-07-28")
+    assert (refused.status_code, "?run=" in refused.text) == (400, True)
+
+
+def test_nan_reaches_the_gate_and_is_refused(server, post):
+    session = post(server.agent.api_key).headers["Mcp-Session-Id"]
+    call = {"method": "tools/call", "params": {"name": "echo", "arguments": {"n": math.nan}}}
+    assert "hold NaN" in post(server.agent.api_key, LIST | call, Mcp_Session_Id=session).text
+
+
 def test_a_body_past_the_limit_is_refused(server, post):
     assert post(server.agent.api_key, HELLO | {"more": "x" * 9_000_000}).status_code == 413
 
 
-async def test_files_last_for_a_session_or_with_no_sessions_for_a_key(server, url, mode):
-    key, look = server.key("agent"), ("run_shell", {"command": "cat note"})
+async def test_two_clients_with_one_key_and_no_run_share_no_files(server, url, mode):
+    key, look = server.agent.api_key, ("run_shell", {"command": "cat note"})
     async with over_http(url, key, mode=mode) as client:
         await client.call_tool("run_shell", {"command": "echo mine > note"})
         assert "mine" in text(await client.call_tool(*look))
-    async with over_http(url, key if mode == "legacy" else server.key("agent"), mode=mode) as other:
+    async with over_http(url, key, mode=mode) as other:
         assert "No such file" in text(await other.call_tool(*look))
 
 
@@ -97,10 +115,10 @@ async def test_each_key_has_its_own_callers_tools_and_rate(server, url):
     assert "Try again in" in text(limited)
 
 
-def test_keys_never_travel_in_clear_text_off_loopback():
-    refused = gatecell("mcp", "--listen", "0.0.0.0:0", timeout=60)
-    assert refused.returncode == 1
-    assert "clear text" in refused.stderr
+async def test_keys_never_travel_in_clear_text_off_loopback(tmp_path):
+    listener = http.Listener(Address("0.0.0.0", 0), None, None, False)
+    with pytest.raises(GatecellError, match="clear text"):
+        await http.serve(listener, None, Home(tmp_path), 1)
 
 
 def test_it_serves_tls(server, tmp_path):

@@ -12,17 +12,27 @@ HERE = Path(__file__).parent
 PACKAGES = HERE.parents[2] / ".tools/mcp-clients/node_modules"
 
 
-@pytest.mark.parametrize("transport", ["stdio", "http"])
-@pytest.mark.parametrize("sdk", [1, 2])
-def test_a_typescript_client_lists_calls_and_collects(server, url, sdk, transport, tmp_path):
+@pytest.mark.parametrize(
+    ("sdk", "transport", "revision"),
+    [
+        (1, "stdio", None),
+        (1, "http", None),
+        (2, "stdio", "2026-07-28"),
+        (2, "http?run=typescript", "2026-07-28"),
+        (2, "http", "2025-11-25"),
+    ],
+)
+def test_a_typescript_client_lists_calls_and_collects(
+    server, url, sdk, transport, revision, tmp_path
+):
     assert PACKAGES.is_dir(), "run scripts/mcp-clients"
     (tmp_path / "node_modules").symlink_to(PACKAGES)
     (tmp_path / "client.mjs").write_bytes((HERE / "typescript/client.mjs").read_bytes())
-    run = f"typescript-{sdk}-{transport}"
+    earlier = {asked.call_id for asked in server.admin.list_approvals()}
     order = {"sdk": sdk, "draw": DRAW, "key": server.agent.api_key}
-    order |= {"url": f"{url}?run={run}"} if transport == "http" else {}
+    order |= {} if transport == "stdio" else {"url": url + transport.removeprefix("http")}
     with subprocess.Popen(
-        ["node", "client.mjs", json.dumps(order | {"command": [*COMMAND, "--run", run]})],
+        ["node", "client.mjs", json.dumps(order | {"command": COMMAND})],
         cwd=tmp_path,
         env=os.environ | server.env_for(server.agent),
         stdin=subprocess.PIPE,
@@ -30,11 +40,13 @@ def test_a_typescript_client_lists_calls_and_collects(server, url, sdk, transpor
         text=True,
     ) as node:
         assert "timed out" in node.stdout.readline()
-        [asked] = eventually(lambda: [a for a in server.admin.list_approvals() if a.run_id == run])
+        [asked] = eventually(
+            lambda: [a for a in server.admin.list_approvals() if a.call_id not in earlier]
+        )
         approve(server.admin, asked.call_id)
         server.agent.wait(asked.call_id, 60)
         seen = json.loads(node.communicate(timeout=60)[0])
-    assert seen["revision"] == (None if sdk == 1 else "2026-07-28")
+    assert seen["revision"] == revision
     hints = {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in seen["tools"]}
     assert (hints["echo"], hints["ask"]) == (True, False)
     assert [block["type"] for block in seen["drawn"]["content"]] == ["text", "image"]

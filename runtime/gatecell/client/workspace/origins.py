@@ -12,12 +12,13 @@ class Origins:
         self.uploaded: dict[str, tuple[int, File]] = {}
         """Each path as it was last uploaded, with that snapshot's number."""
         self.made: defaultdict[str, set[object]] = defaultdict(set)
-        """The contents that calls have given each path."""
+        """The contents that calls have given each path since that upload."""
         replaced: set[str] = set()
         for snapshot in reversed(log):
-            for kind, file in snapshot.changes:
-                if (snapshot.cause == "call" or snapshot.merged) and kind in ("added", "modified"):
-                    self.made[file.path].add(file.content)
+            if snapshot.cause == "call" or snapshot.merged:
+                for kind, file in snapshot.changes:
+                    if kind in ("added", "modified") and file.path not in self.uploaded:
+                        self.made[file.path].add(file.content)
             if snapshot.number > number:
                 continue
             if snapshot.cause == "restore":

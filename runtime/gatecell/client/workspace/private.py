@@ -15,13 +15,14 @@ _NAMES = re.compile(
 # What editors, merges and `apply` leave beside a file has that file's content.
 _COPY = re.compile(r"(?:\.(?:conflict\d*|bak|old|orig|swp)|~)+$", re.IGNORECASE)
 _SAMPLES = re.compile(r".*\b(?:example|sample|template|dist)(?:\.env)?", re.IGNORECASE)
-_KEY = rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY"
+# An MCP client's settings, which often lie in the project, may hold a gatecell key.
+_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY|gck_[0-9a-f]{64}")
 _LOGIN = rb"(?im)https?://[^/\s]+@|_auth\w*\s*=\s*[^\s$]|_password\s*=\s*[^\s$]|^\s*extraheader\s*="
 # Source code that merely mentions a key is not looked into.
 _SIGNS = (
     (re.compile(r"(?:^|/)(?:\.git/(?:.*/)?config|\.npmrc|pip\.conf)$"), re.compile(_LOGIN)),
     (re.compile(r"(?:^|/)\.docker/config\.json$"), re.compile(rb'"(?:auth|identitytoken)"')),
-    (re.compile(r"(?i)(?:^|/)\.?[^./]+$|\.(?:pem|crt|asc|priv|json|ya?ml|txt)$"), re.compile(_KEY)),
+    (re.compile(r"(?i)(?:^|/)\.?[^./]+$|\.(?:pem|crt|asc|priv|jsonc?|toml|ya?ml|txt)$"), _KEY),
 )
 _SAMPLE = 32 * 1024
 

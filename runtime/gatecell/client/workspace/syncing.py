@@ -12,12 +12,10 @@ from pathlib import Path
 
 from gatecell.client.workspace import selection
 from gatecell.client.workspace.folder import Folder, Obstructed, parents
-from gatecell.client.workspace.hazards import is_in_git
-from gatecell.client.workspace.merging import alike, is_mergeable, merge
-from gatecell.client.workspace.origins import Origins
+from gatecell.client.workspace.mending import Known, mend
+from gatecell.client.workspace.merging import alike
 from gatecell.client.workspace.values import File, Synced
-from gatecell.client.workspace.wire import Content, Wire, pieces_of
-from gatecell.errors import NotFound
+from gatecell.client.workspace.wire import Wire
 
 _SETTLED_NS = 1_000_000_000
 """A file may change again within the resolution of its times, and then look the same."""
@@ -34,6 +32,9 @@ class Mirror:
         self._files: dict[str, File] = {}
         self._stamps: dict[str, _Stamp] = {}
         self._trusted_until = 0.0
+        self._mended = 0
+        self._replaced: dict[str, int] = {}
+        """Clashes that no sync has reported yet."""
 
     def sync(self, wire: Wire) -> Synced:
         if time.monotonic() < self._trusted_until and self._stamped(self._stamps) == self._stamps:
@@ -41,9 +42,30 @@ class Mirror:
         self._trusted_until = 0
         with Folder(self.root) as folder:
             settled = self._scan(folder)
-            report = _Syncing(wire, folder, self._files).carry_out()
+            paths = self._send(wire, folder)
         self._trusted_until = time.monotonic() + _TRUSTED_FOR if settled else 0
-        return report
+        replaced, self._replaced = self._replaced, {}
+        return Synced(paths, replaced)
+
+    def _send(self, wire: Wire, folder: Folder) -> int:
+        known = Known.at(wire)
+        # A sync may have been cut off after its upload, which then covers the run's work.
+        if known.just_uploaded and known.number != self._mended:
+            self._mend(wire, Known.at(wire, known.number - 1), known.just_uploaded)
+            known = Known.at(wire)
+        edits = _Edits(known, self._files)
+        edited, removed = edits.edited(), edits.removed()
+        if edited or removed:
+            sent = ((file, selection.content(folder, file)) for file in edited)
+            number = wire.upload(sent, False, removed=removed).number
+            if known.number != number - 1:  # A call ended first, and may have changed these files.
+                known = Known.at(wire, number - 1)
+            self._mend(wire, known, edited)
+        return len(edited) + len(removed)
+
+    def _mend(self, wire: Wire, before: Known, uploaded: list[File]) -> None:
+        self._replaced |= mend(wire, before, uploaded)
+        self._mended = before.number + 1
 
     def _scan(self, folder: Folder) -> bool:
         """Returns whether any further change will show in the stamps."""
@@ -72,54 +94,20 @@ class Mirror:
         return stamps
 
 
-class _Syncing:
-    def __init__(self, wire: Wire, folder: Folder, local: dict[str, File]) -> None:
-        self._wire, self._folder, self._local = wire, folder, local
-        try:
-            self._number, run = wire.listing(None)
-            self._origins = Origins(wire.log(None), self._number)
-        except NotFound:
-            self._number, run, self._origins = 0, [], Origins([], 0)
-        self._run = {file.path: file for file in run}
-        self._base = {path: file for path, (_, file) in self._origins.uploaded.items()}
+class _Edits:
+    """What has happened to the folder since it was last uploaded."""
 
-    def carry_out(self) -> Synced:
-        edited = [file for path, file in self._local.items() if self._is_edited(path, file)]
-        removed = self._removed()
-        if not (edited or removed):
-            return Synced()
-        sent = ((file, self._content(file)) for file in edited)
-        number = self._wire.upload(sent, False, removed=removed).number
-        if number - 1 > self._number > 0:  # A call ended first, and may have changed these files.
-            self._run = {file.path: file for file in self._wire.listing(number - 1)[1]}
-        report = Synced(len(edited) + len(removed), snapshot_before=number - 1)
-        merged: list[tuple[File, Content]] = []
-        for local in filter(self._covers_the_runs_work, edited):
-            if (text := self._merged(local, number)) is None:
-                report.replaced.append(local.path)
-            else:
-                base, run = self._base.get(local.path), self._run[local.path]
-                mode = run.mode if base and base.mode == local.mode else local.mode
-                both = local._replace(mode=mode, size=len(text), mtime_ns=time.time_ns())
-                merged.append((both, pieces_of(text)))
-        if merged:
-            self._wire.upload(merged, False, merged=True)
-        return report
+    def __init__(self, known: Known, local: dict[str, File]) -> None:
+        self._run, self._base, self._local = known.run, known.base, local
 
-    def _is_edited(self, path: str, local: File) -> bool:
-        if not alike(local, self._base.get(path)):
-            return True
+    def edited(self) -> list[File]:
+        fresh = {path for path, file in self._local.items() if self._is_fresh(file)}
         # A folder that the run has replaced must come back before an edited file can go into it.
-        run = self._run.get(path)
-        return bool(local.kind == "folder" and run and run.kind != "folder") and any(
-            path in parents(inner) and not alike(file, self._base.get(inner))
-            for inner, file in self._local.items()
-        )
+        above = {parent for path in fresh for parent in parents(path)}
+        fresh |= {path for path in above if (run := self._run.get(path)) and run.kind != "folder"}
+        return [file for path, file in self._local.items() if path in fresh]
 
-    def _content(self, file: File) -> Content:
-        return selection.content(self._folder, file)
-
-    def _removed(self) -> list[str]:
+    def removed(self) -> list[str]:
         """What is gone from here, unless the run has changed it or put something into it."""
         gone = {
             path
@@ -133,20 +121,9 @@ class _Syncing:
         in_use = {parent for path in self._run.keys() - gone for parent in parents(path)}
         return sorted(gone - in_use)
 
-    def _covers_the_runs_work(self, local: File) -> bool:
-        base, run = self._base.get(local.path), self._run.get(local.path)
-        return not (alike(run, base) or alike(run, local) or is_in_git(local.path))
-
-    def _merged(self, local: File, number: int) -> bytes | None:
-        base, run = self._base.get(local.path), self._run.get(local.path)
-        if run is None or not is_mergeable(base, run, local):
-            return None
-        theirs = self._wire.read(number - 1, run)
-        if local.content in self._origins.made.get(local.path, ()):
-            return theirs  # An apply brought the run's work here, and the run has gone on since.
-        ours = self._wire.read(number, local)
-        old = self._wire.read(*self._origins.uploaded[local.path]) if base else b""
-        if b"\0" in old + ours + theirs:
-            return None
-        text, conflicts = merge(old, ours, theirs)
-        return None if conflicts else text
+    def _is_fresh(self, local: File) -> bool:
+        if not (base := self._base.get(local.path)) or not alike(local, base):
+            return True
+        # The run removed it, and the person has put it back after an apply.
+        missing = local.kind == "file" and local.path not in self._run
+        return missing and local.mtime_ns != base.mtime_ns

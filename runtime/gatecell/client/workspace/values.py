@@ -68,10 +68,8 @@ class Transfer:
 class Synced:
     paths: int = 0
     """How many were uploaded or removed."""
-    replaced: list[str] = field(default_factory=list)
-    """The files in which a local edit clashed with the run's changes, and took their place."""
-    snapshot_before: int = 0
-    """It still has the run's versions of those."""
+    replaced: dict[str, int] = field(default_factory=dict)
+    """Where a local edit took the place of the run's work, and the snapshot that still has that."""
 
 
 class Step(NamedTuple):

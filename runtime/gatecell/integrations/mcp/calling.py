@@ -20,7 +20,7 @@ _SOONEST_TIMEOUT = 1.0
 """A client that waited longer may have given up without a word, and so missed the result."""
 _MOST_UNSURE = 1024
 _AGAIN = (
-    "This is the result of the same call that you sent earlier, which was not run again. To ask"
+    "Nothing was run just now. This is the result of the same call that was sent earlier. To ask"
     " for another run, send the call once more."
 )
 _CUT_OFF = (
@@ -36,6 +36,8 @@ class Exchange:
     run: str
     on_asking: Callable[[str], None]
     """Is told the id of a call that has just gone to a person."""
+    may_leave_silently: bool
+    """Whether the client may give up on the request without cancelling it."""
     doing: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -61,7 +63,7 @@ class Calling:
     ) -> None:
         """`hold` is how long one request waits for a person."""
         self._reach, self._tickets, self._hold, self._project = reach, tickets, hold, project
-        self._unsure: dict[str, tuple[str | None, str]] = {}
+        self._unsure: dict[str, tuple[str, str]] = {}
         """Each run's latest call, with its ticket, if its result may not have arrived."""
 
     async def answer(self, tool: str, arguments: Mapping[str, Any], exchange: Exchange) -> Answer:
@@ -78,26 +80,28 @@ class Calling:
             answer = Answer([f"{_CUT_OFF} {error}"])
         except GatecellError as error:
             answer = Answer([str(error)])
-        answer.texts[:0] = exchange.notes
+        answer.texts[:0] = exchange.notes + (self._project.news() if self._project else [])
         return answer
 
     async def _call(
         self, client: AsyncClient, tool: str, arguments: Mapping[str, Any], exchange: Exchange
     ) -> Answer:
         ticket = self._tickets.name(exchange.run, tool, arguments)
-        last_ticket, last_call = self._unsure.pop(exchange.run, (None, ""))
-        if call_id := self._tickets.call_of(ticket) or (last_ticket == ticket and last_call):
+        last_ticket, last_call = self._unsure.pop(exchange.run, ("", ""))
+        call_id = self._tickets.call_of(ticket)
+        # After an edit, the same words ask for something new.
+        if not (call_id or await self._sync(client, exchange)) and last_ticket == ticket:
+            call_id = last_call
+        if call_id:
             try:
                 answer = await self._wait(client, call_id, exchange)
             except NotFound:
                 self._tickets.redeem(call_id)
+                await self._sync(client, exchange)
             else:
                 if answer.result and answer.result.outcome is not Outcome.NEEDS_APPROVAL:
                     exchange.notes.append(_AGAIN)
                 return answer
-        if self._project:
-            exchange.tell("Copying the project's edits")
-            exchange.notes += await self._project.sync(client)
         exchange.tell(f"Running {tool}")
         result = await client.execute(tool, arguments, run_id=exchange.run)
         if result.outcome is not Outcome.NEEDS_APPROVAL:
@@ -105,6 +109,10 @@ class Calling:
         self._tickets.issue(ticket, result.call_id)
         exchange.on_asking(result.call_id)
         return await self._wait(client, result.call_id, exchange)
+
+    async def _sync(self, client: AsyncClient, exchange: Exchange) -> bool:
+        exchange.tell("Copying the project's edits")
+        return bool(self._project and await self._project.sync(client))
 
     async def _collect(self, client: AsyncClient, call_id: object, exchange: Exchange) -> Answer:
         with suppress(NotFound):
@@ -124,12 +132,12 @@ class Calling:
             result = await client.wait(call_id, self._hold)
         except (TimedOut, Disconnected):
             return await self._not_yet(call_id, exchange)
-        if result.run_id == exchange.run:
-            ticket = self._tickets.redeem(call_id)
-            if time.monotonic() - began > _SOONEST_TIMEOUT:
-                self._unsure[exchange.run] = ticket, call_id
-                if len(self._unsure) > _MOST_UNSURE:
-                    del self._unsure[next(iter(self._unsure))]
+        # Of the requests that wait for one call, the first gets the ticket.
+        ticket = result.run_id == exchange.run and self._tickets.redeem(call_id)
+        if ticket and exchange.may_leave_silently and time.monotonic() - began > _SOONEST_TIMEOUT:
+            self._unsure[exchange.run] = ticket, call_id
+            if len(self._unsure) > _MOST_UNSURE:
+                del self._unsure[next(iter(self._unsure))]
         return _answer(result)
 
     async def _not_yet(self, call_id: str, exchange: Exchange) -> Answer:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 import mcp_types as types
@@ -12,19 +11,19 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from gatecell.client.results import Tool
 from gatecell.errors import GatecellError, Unauthenticated
 from gatecell.integrations.mcp import messages
 from gatecell.integrations.mcp.calling import Calling, Exchange
-from gatecell.integrations.mcp.reach import Reach
+from gatecell.integrations.mcp.reach import VERSION, Reach
 
 T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 _PROGRESS_EVERY = 1.0
 _LOOK_EVERY = 2.0
 MOST_SESSIONS = 200
-_VERSION = version("gatecell")
 _INSTRUCTIONS = (
     "Each call runs in a fresh container. Files in /workspace last from call to call; variables"
     " and processes do not. A refusal says what to change."
@@ -47,7 +46,7 @@ class Door(Server[Any]):
         self._listed: list[Tool] | None = None
         super().__init__(
             "gatecell",
-            version=_VERSION,
+            version=VERSION,
             instructions=f"{_INSTRUCTIONS} {instructions}".strip(),
             # Or the SDK lists the tools before each call, to check headers that none of them has.
             get_tool_input_schema=lambda _: None,
@@ -107,7 +106,11 @@ class Door(Server[Any]):
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        exchange = Exchange(self._run_of(context), lambda call: self._on_asking(context, call))
+        exchange = Exchange(
+            self._run_of(context),
+            lambda call: self._on_asking(context, call),
+            may_leave_silently=context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS,
+        )
         answering = self._calling.answer(params.name, params.arguments or {}, exchange)
         return messages.tool_result(await _apart(answering, context, lambda: exchange.doing))
 

@@ -8,13 +8,15 @@ import ssl
 import sys
 import time
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.datastructures import Headers
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers, QueryParams
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
@@ -50,8 +52,8 @@ class _Room:
 
     def __init__(self, reach: Named, digest: str, home: Home, hold: float) -> None:
         self.requests, self.used = 0, time.monotonic()
-        self._reach, self._digest = reach, digest
-        self._door = Door(reach, Calling(reach, Tickets(home, digest), hold), self._run_of)
+        self._reach = reach
+        self._door = Door(reach, Calling(reach, Tickets(home, digest), hold), _run_of)
         self._sessions = StreamableHTTPSessionManager(
             self._door,
             session_idle_timeout=_IDLE,
@@ -79,12 +81,13 @@ class _Room:
         finally:
             await self._reach.close()
 
-    def _run_of(self, context: Context) -> str:
-        assert context.request is not None
-        if named := context.request.query_params.get("run"):
-            return str(named)
-        session = context.request.headers.get("mcp-session-id", "")
-        return f"mcp-{hashlib.sha256(f'{self._digest} {session}'.encode()).hexdigest()[:24]}"
+
+def _run_of(context: Context) -> str:
+    assert context.request is not None
+    if named := context.request.query_params.get("run"):
+        return str(named)
+    session = context.request.headers["mcp-session-id"]
+    return f"mcp-{hashlib.sha256(session.encode()).hexdigest()[:24]}"
 
 
 class _Hall:
@@ -103,6 +106,8 @@ class _Hall:
             response = _refusal(421, "Use a loopback name, or start with --tls-ends-upstream.")
         elif "origin" in headers and not _is_local(headers["origin"].partition("://")[2]):
             response = _refusal(403, "Web pages of other hosts may not call this server.")
+        elif _has_no_run(scope, headers):
+            response = _refusal(400, "Add ?run=NAME to the URL, or open a session with initialize.")
         else:
             try:
                 room = await self._room_of(headers.get("authorization", ""))
@@ -164,6 +169,7 @@ async def serve(listener: Listener, server: str | None, home: Home, hold: float)
     config = uvicorn.Config(
         hall,
         interface="asgi3",
+        http="h11",  # httptools, if it is installed, would take a stranger's headers without limit.
         lifespan="off",
         ws="none",
         log_config=None,
@@ -209,6 +215,16 @@ def _bind(address: Address) -> socket.socket:
         raise GatecellError(f"Cannot listen on {address}: {error.strerror}.") from None
 
 
+def _has_no_run(scope: Scope, headers: Headers) -> bool:
+    """With no sessions, all who use one key would share files and a budget.
+
+    A client that knows the older revisions takes the refusal as its cue to open a session.
+    """
+    sessionless = headers.get("mcp-protocol-version") not in (None, *HANDSHAKE_PROTOCOL_VERSIONS)
+    return sessionless and not QueryParams(scope["query_string"]).get("run")
+
+
+@lru_cache(16)
 def _is_local(authority: str) -> bool:
     with suppress(ValueError):
         return Address(urlsplit(f"//{authority}").hostname or "", 0).is_local

@@ -11,7 +11,6 @@ from pathlib import Path
 from gatecell.client.aio import AsyncClient
 from gatecell.client.home import Home, default_folder
 from gatecell.client.workspace.syncing import Mirror
-from gatecell.client.workspace.values import Synced
 from gatecell.display import escape
 from gatecell.errors import GatecellError, NotFound
 
@@ -25,7 +24,10 @@ class Project:
             raise GatecellError(f"The project {folder} is not a folder.")
         self._mirror, self._turn = Mirror(folder), asyncio.Lock()
         self._renewed = False
-        self.require_outside(home.folder, "It holds keys; name another with --state.")
+        self._clashes: dict[str, int] = {}
+        for state in {home.folder, default_folder()}:
+            if state.exists():
+                self.require_outside(state, "It holds keys, so choose a project without it.")
         self.run = run or _run_of(self._mirror.root, home)
         words = ["gatecell", "workspace", "apply", self.run, str(self._mirror.root)]
         if home.folder != default_folder():
@@ -39,8 +41,16 @@ class Project:
         if any(way.is_relative_to(self._mirror.root) for way in ways):
             raise GatecellError(f"{path} is inside the project {self._mirror.root}. {why}")
 
-    async def sync(self, client: AsyncClient) -> list[str]:
-        """Returns what the model should know."""
+    async def sync(self, client: AsyncClient) -> bool:
+        """Returns whether there were edits. Cancelled, it goes on, or a clash would go untold."""
+        return await asyncio.shield(self._sync(client))
+
+    def news(self) -> list[str]:
+        """What the model should know, once."""
+        clashes, self._clashes = self._clashes, {}
+        return [_told(clashes)] if clashes else []
+
+    async def _sync(self, client: AsyncClient) -> bool:
         async with self._turn:
             if not self._renewed:
                 # The run lasts as long as the project, so each session is a turn with a budget.
@@ -53,16 +63,17 @@ class Project:
                 raise GatecellError(
                     f"The call did not run, since the project could not be copied in. {error}"
                 ) from None
-        return [_clash(synced)] if synced.replaced else []
+        self._clashes |= synced.replaced
+        return bool(synced.paths)
 
 
-def _clash(synced: Synced) -> str:
-    names = ", ".join(repr(escape(path)) for path in synced.replaced[:_MOST_NAMED])
-    more = len(synced.replaced) - _MOST_NAMED
+def _told(clashes: dict[str, int]) -> str:
+    named = list(clashes.items())[:_MOST_NAMED]
+    names = ", ".join(f"{escape(path)!r} (yours is in snapshot {had})" for path, had in named)
+    more = len(clashes) - _MOST_NAMED
     return (
         f"The user's edits clash with yours in {names}{f' and {more} more' if more > 0 else ''}."
-        f" The workspace now has their version, and snapshot {synced.snapshot_before} has yours."
-        " Read these files again."
+        " The workspace now has their version. Read these files again."
     )
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urldefrag
 
 from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
@@ -18,7 +19,10 @@ from gatecell.integrations.mcp.project import Project
 from gatecell.integrations.mcp.reach import Reach
 from gatecell.integrations.mcp.tickets import Tickets
 
-_ASKING = "A tool call waits for your approval in the gatecell console."
+_ASKING = (
+    "A tool call waits for your approval in the gatecell console. If it asks you to sign in, run"
+    " `gatecell console`."
+)
 
 
 async def serve(
@@ -29,9 +33,9 @@ async def serve(
     person = _Person(reach)
     calling = Calling(reach, tickets, hold, project)
     door = Door(reach, calling, lambda _: run, person.ask, _instructions(project))
-    _say(f"This session's run is {run}.")
+    say(f"This session's run is {run}.")
     if project:
-        _say(f"To take its changes: {project.apply_command}")
+        say(f"To take its changes: {project.apply_command}")
     person.meanwhile(person.greet())
     person.meanwhile(door.watch())
     try:
@@ -43,7 +47,7 @@ async def serve(
 
 
 class _Person:
-    """Sign-in links go only these ways, which no model reads: standard error and elicitation."""
+    """Sign-in links go only to standard error, and never into a message of the protocol."""
 
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
@@ -52,9 +56,9 @@ class _Person:
     async def greet(self) -> None:
         try:
             if link := await self._reach.sign_in_link():
-                _say(f"The console (this link works once; `gatecell console` gives more): {link}")
+                say(f"The console (this link works once; `gatecell console` gives more): {link}")
         except GatecellError as error:
-            _say(str(error))
+            say(str(error))
 
     def ask(self, context: Context, call_id: str) -> None:
         self.meanwhile(self._ask(context, call_id))
@@ -72,13 +76,13 @@ class _Person:
         link = None
         with suppress(GatecellError):
             link = await self._reach.sign_in_link(call_id)
-        _say(f"Call {call_id} waits for approval: {link or 'run `gatecell approvals`.'}")
+        say(f"Call {call_id} waits for approval: {link or 'run `gatecell approvals`.'}")
         session = context.session
         able = session.client_capabilities and session.client_capabilities.elicitation
-        # Revisions with no requests from the server would carry the link in the call's result.
         if link and able and able.url is not None and session.can_send_request:
             with suppress(MCPError):
-                await session.elicit_url(_ASKING, link, call_id)
+                # The protocol forbids a URL that signs in: the client could approve with it.
+                await session.elicit_url(_ASKING, urldefrag(link).url, call_id)
 
 
 def _instructions(project: Project | None) -> str:
@@ -90,6 +94,6 @@ def _instructions(project: Project | None) -> str:
     )
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     with suppress(OSError):
         print(f"gatecell: {escape(text, lines=True)}", file=sys.stderr, flush=True)
