@@ -16,7 +16,7 @@ from gatecell.calls.feed import Feed
 from gatecell.calls.live import LiveCall
 from gatecell.calls.parts import Parts
 from gatecell.calls.tool_list import tool_list
-from gatecell.errors import GatecellError, RetryLater, Unavailable
+from gatecell.errors import GatecellError, NotFound, RetryLater, Unavailable
 from gatecell.outcomes import Outcome
 from gatecell.store import calls
 from gatecell.store.audit import chain
@@ -55,6 +55,14 @@ class Runtime:
         finally:
             self._conductor.feeds.pop(call.id, None)
         return result_of(row)
+
+    async def with_key(self, caller: str, run: str, key: str) -> str:
+        """The id of the call that was sent with this idempotency key."""
+        digest = LiveCall.new(caller, ExecuteRequest(run_id=run, idempotency_key=key)).idempotency
+        row = await self._parts.store.read(lambda tx: calls.with_key(tx, digest or ""))
+        if row is None:
+            raise NotFound("There is no such call.")
+        return row.id
 
     async def get_call(self, caller: str, call: str, wait: float) -> CallResult:
         return result_of(await self._wait(caller, call, wait))

@@ -124,17 +124,24 @@ def wait(call_id: str, timeout: float | None = None) -> Rpc[Result]:
     return Rpc("GetCall", runtime_pb2.GetCallRequest(call_id=call_id), read, seconds, patient=True)
 
 
-def get_call(call_id: str) -> Rpc[Result | None]:
+def get_call(
+    call_id: str = "", *, run_id: str = "", idempotency_key: str = ""
+) -> Rpc[Result | None]:
     """A call's result so far: `needs_approval` while it waits for a person, None while it runs."""
-    request = runtime_pb2.GetCallRequest(call_id=call_id)
+    request = runtime_pb2.GetCallRequest(
+        call_id=call_id, run_id=run_id, idempotency_key=idempotency_key
+    )
     return Rpc(
         "GetCall", request, lambda answer: _result(answer) if answer.result.outcome else None
     )
 
 
-def cancel(call_id: str) -> Rpc[Result]:
+def cancel(call_id: str = "", *, run_id: str = "", idempotency_key: str = "") -> Rpc[Result]:
     """Ends a call that waits or runs, and returns its final result."""
-    return Rpc("CancelCall", runtime_pb2.CancelCallRequest(call_id=call_id), _result)
+    request = runtime_pb2.CancelCallRequest(
+        call_id=call_id, run_id=run_id, idempotency_key=idempotency_key
+    )
+    return Rpc("CancelCall", request, _result)
 
 
 def list_tools() -> Rpc[list[Tool]]:
@@ -297,10 +304,14 @@ def _encodable(text: str) -> str:
 
 
 def _limits(limits: Mapping[str, float | str]) -> runtime_pb2.Limits:
-    try:
-        values: dict[str, Any] = {name: _LIMITS[name](value) for name, value in limits.items()}
-        return runtime_pb2.Limits(**values)
-    except KeyError as error:
-        raise BadRequest(f"There is no limit {error}; use {', '.join(_LIMITS)}.") from None
-    except (TypeError, ValueError) as error:
-        raise BadRequest(f"limits: {error}.") from None
+    asked = runtime_pb2.Limits()
+    for name, value in limits.items():
+        if name not in _LIMITS:
+            raise BadRequest(f"There is no limit {name!r}; use {', '.join(_LIMITS)}.")
+        try:
+            setattr(asked, name, _LIMITS[name](value))
+        except (TypeError, ValueError, OverflowError) as error:
+            plain = _LIMITS[name] in (int, float)
+            problem = f"write a plain number, like 2, not {value!r}" if plain else error
+            raise BadRequest(f"limits: {name}: {problem}.") from None
+    return asked

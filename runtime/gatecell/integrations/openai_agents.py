@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import dropwhile, takewhile
+from itertools import product
 from typing import Any, TypeVar
 
 from gatecell.client.blocking import Client
 from gatecell.client.results import Tool
 from gatecell.integrations.extras import needs
 from gatecell.integrations.threads import in_thread
-from gatecell.integrations.tool_calls import ToolCall
+from gatecell.integrations.tool_calls import ToolCall, key_for
 from gatecell.integrations.toolbox import Reply, Toolbox, require_run
 
 with needs("openai-agents"):
@@ -56,45 +56,36 @@ class _Calls:
 
     def __init__(self, toolbox: Toolbox, run_id: str | Callable[[Context], str] | None) -> None:
         self.toolbox, self._run_id = toolbox, run_id
-        self._sent: dict[tuple[str, str], tuple[ToolCall, Reply]] = {}
+        self._replies: dict[tuple[str, str], Reply] = {}
 
     async def waits(self, context: Context, tool: str, arguments: Any, call_id: str) -> bool:
         call = self._call(context, tool, arguments, call_id)
         reply = await in_thread(self.toolbox.send, call)
-        self._sent[call.run_id, call_id] = call, reply
-        if len(self._sent) > _REMEMBERED:
-            self._sent.pop(next(iter(self._sent)), None)
+        if not reply.waits:
+            self._replies[call.run_id, call.key] = reply
+        if len(self._replies) > _REMEMBERED:
+            self._replies.pop(next(iter(self._replies)), None)
         return reply.waits
 
     async def invoke(self, context: ToolContext[Any], tool: str, arguments: str) -> Any:
         call = self._call(context, tool, _parsed(arguments), context.tool_call_id)
-        sent, reply = self._sent.pop((call.run_id, context.tool_call_id), (None, None))
-        if reply is None or reply.waits or sent != call:
+        if (reply := self._replies.pop((call.run_id, call.key), None)) is None:
+            await self.withdraw_rejected(context)
             # The SDK cannot pause twice. If only the SDK has approved, the call waits here.
             reply = await in_thread(lambda: self.toolbox.finish(self.toolbox.send(call)))
         images = [ToolOutputImage(image_url=picture.url) for picture in reply.pictures]
         return [ToolOutputText(text=reply.text), *images] if images else reply.text
 
-    async def withdraw_rejected(self, context: Context, items: list[Any]) -> None:
-        """Finds the calls in `items`, which may lack them, and among those sent from here."""
-        rejected: dict[str, ToolCall] = {}
-        ours = {tool.name for tool in self.toolbox.tools}
-        for item in _last_calls(items):
-            tool, call_id = item["name"], item["call_id"]
-            if tool in ours and context.is_tool_approved(tool, call_id) is False:
-                rejected[call_id] = self._call(context, tool, _parsed(item["arguments"]), call_id)
-        for (run_id, call_id), (call, _) in self._sent.copy().items():
-            if context.is_tool_approved(call.tool, call_id) is False and run_id == self._run(
-                context
-            ):
-                rejected.setdefault(call_id, call)
-        for call_id, call in rejected.items():
-            await in_thread(self.toolbox.reject, call)
-            self._sent.pop((call.run_id, call_id), None)
+    async def withdraw_rejected(self, context: Context) -> None:
+        """For wherever the agent goes on or waits: the SDK tells a tool of no rejection."""
+        for call_id, tool in product(context._tool_invocations, self.toolbox.tools):
+            if context.is_tool_approved(tool.name, call_id) is False:
+                key = _key(context, tool.name, None, call_id)
+                await in_thread(self.toolbox.withdraw, run_id=self._run(context), key=key)
 
     def _call(self, context: Context, tool: str, arguments: Any, call_id: str) -> ToolCall:
-        # Within one `Runner.run` the SDK itself refuses an id that is used again.
-        return ToolCall.of(tool, arguments, self._run(context), call_id, context.turn_input)
+        key = _key(context, tool, arguments, call_id)
+        return ToolCall(tool, arguments, self._run(context), key)
 
     def _run(self, context: Context) -> str:
         given = self._run_id(context) if callable(self._run_id) else self._run_id
@@ -137,7 +128,7 @@ def _function_tool(tool: Tool, calls: _Calls) -> FunctionTool:
 
 
 class _Withdrawing(AgentHooks[Any]):
-    """The SDK tells a tool nothing of a rejection, so it is looked for as the agent goes on."""
+    """The agent's own hooks, and a look for rejections wherever it goes on."""
 
     def __init__(self, calls: _Calls, own: Any) -> None:
         self._calls, self._own = calls, own or AgentHooks()
@@ -148,22 +139,25 @@ class _Withdrawing(AgentHooks[Any]):
     async def on_llm_start(
         self, context: Context, agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
-        await self._calls.withdraw_rejected(context, input_items)
+        await self._calls.withdraw_rejected(context)
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_handoff(self, context: Context, agent: Any, source: Any) -> None:
-        await self._calls.withdraw_rejected(context, [])
+        await self._calls.withdraw_rejected(context)
         await self._own.on_handoff(context, agent=agent, source=source)
 
     async def on_end(self, context: Any, agent: Any, output: Any) -> None:
-        await self._calls.withdraw_rejected(context, [])
+        await self._calls.withdraw_rejected(context)
         await self._own.on_end(context, agent, output)
 
 
-def _last_calls(items: list[Any]) -> list[Any]:
-    rest = dropwhile(lambda item: item.get("type") != "function_call", reversed(items))
-    reply = takewhile(lambda item: item.get("type") != "function_call_output", rest)
-    return [item for item in reply if item.get("type") == "function_call"]
+def _key(context: Context, tool: str, arguments: Any, call_id: str) -> str:
+    """Of a rejected call, a resumed context has only the id and the SDK's digest of the arguments.
+
+    The step is the input, since within one `Runner.run` the SDK refuses an id that comes again.
+    """
+    seen = context._tool_invocations.get(call_id)
+    return key_for(tool, seen.fingerprint if seen else arguments, call_id, context.turn_input)
 
 
 def _parsed(arguments: str) -> Any:

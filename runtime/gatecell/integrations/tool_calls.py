@@ -20,14 +20,18 @@ class ToolCall(NamedTuple):
     def of(
         cls, tool: str, arguments: Mapping[str, Any] | str, run_id: str, call_id: str, step: object
     ) -> Self:
-        """The key is the provider's `call_id` and a digest of what the id may not tell apart.
+        return cls(tool, arguments, run_id, key_for(tool, arguments, call_id, step))
 
-        Some providers count from `call_0` in every reply. For them `step` names the reply: it must
-        be the same after a resume, and differ for the next one. A random id needs no such help, and
-        so holds even where a front end has rebuilt the history.
-        """
-        if _RANDOM.search(call_id.replace(tool, " ")):
-            step = None
-        essence = json.dumps([call_id, step, tool, arguments], sort_keys=True, default=str)
-        digest = hashlib.sha256(essence.encode()).hexdigest()[:32]
-        return cls(tool, arguments, run_id, f"{call_id!a:.{_LONGEST_ID}} {digest}")
+
+def key_for(tool: str, arguments: object, call_id: str, step: object) -> str:
+    """The provider's `call_id`, and a digest of what the id may not tell apart.
+
+    Some providers count from `call_0` in every reply. For them `step` names the reply: it must
+    be the same after a resume, and differ for the next one. A random id needs no such help, and
+    so holds even where a front end has rebuilt the history.
+    """
+    if _RANDOM.search(call_id.replace(tool, " ")):
+        step = None
+    essence = json.dumps([call_id, step, tool, arguments], sort_keys=True, default=str)
+    digest = hashlib.sha256(essence.encode()).hexdigest()[:32]
+    return f"{call_id!a:.{_LONGEST_ID}} {digest}"

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from gatecell.client.blocking import Client
@@ -18,11 +19,6 @@ PATIENCE = 60.0
 """Seconds for which a rate limit, overload or a server that is down is waited out."""
 _PAUSE = 0.2
 _LOOK_UP_EVERY = 5.0
-# The server counts these rates only for a call that it has not seen, so the model can be told that
-# nothing ran. The caller's own rate also turns away the resend of a call that did run.
-_RATES_OF_NEW_CALLS = ("This tool's", "This user's")
-# A resend returns the earlier call whatever its limits, and the gate refuses a new call with these.
-_UNMEETABLE = {"pids": 0}
 
 
 class Reply(NamedTuple):
@@ -57,11 +53,14 @@ class Toolbox:
 
     def send(self, call: ToolCall) -> Reply:
         """Sending again gives the same call as it now stands."""
+        tool, arguments, run_id, key = call
+        execute = partial(self._client.execute, tool, arguments, run_id=run_id, idempotency_key=key)
         try:
-            return self._reply(self._execute(call))
+            return self._reply(_patiently(execute))
         except RateLimited as limit:
-            if not str(limit).startswith(_RATES_OF_NEW_CALLS):
-                raise
+            # The caller's own rate also turns away the resend of a call that did run.
+            if earlier := self._find(call):
+                return self._reply(earlier)
             text = f"The call did not run. {limit} Try again in {limit.retry_after:.0f} seconds."
             return Reply(text, [], Outcome.BLOCKED, "", str(limit))
 
@@ -73,27 +72,29 @@ class Toolbox:
             pause(0)
         return reply
 
-    def withdraw(self, call_id: str) -> None:
+    def withdraw(self, call_id: str = "", run_id: str = "", key: str = "") -> None:
         """Ends a call if it still waits for a person. One that was approved is left to finish."""
+        look = partial(self._client.get_call, call_id, run_id=run_id, idempotency_key=key)
         with suppress(NotFound):
-            result = _patiently(lambda: self._client.get_call(call_id))
+            result = _patiently(look)
             if result and result.outcome is Outcome.NEEDS_APPROVAL:
-                _patiently(lambda: self._client.cancel(call_id))
+                _patiently(partial(self._client.cancel, result.call_id))
 
     def reject(self, call: ToolCall) -> Reply | None:
-        """As `withdraw`, where the id is lost. Returns the reply if the call had already run."""
-        result = self._execute(call, _UNMEETABLE)
-        if result.outcome is Outcome.NEEDS_APPROVAL:
-            result = _patiently(lambda: self._client.cancel(result.call_id))
-        return self._reply(result) if result.cell_id else None
+        """Withdraws a call, or returns its reply if it is too late for that."""
+        self.withdraw(run_id=call.run_id, key=call.key)
+        result = self._find(call)
+        return self._reply(result) if result and result.cell_id else None
 
-    def _execute(self, call: ToolCall, limits: dict[str, int] | None = None) -> Result:
-        tool, arguments, run_id, key = call
-        return _patiently(
-            lambda: self._client.execute(
-                tool, arguments, run_id=run_id, idempotency_key=key, limits=limits
-            )
-        )
+    def _find(self, call: ToolCall) -> Result | None:
+        """What a resend would return, or None if the server has not taken the call on."""
+        look = partial(self._client.get_call, run_id=call.run_id, idempotency_key=call.key)
+        try:
+            while (result := _patiently(look)) is None:
+                pause(_PAUSE)
+        except NotFound:
+            return None
+        return result
 
     def _reply(self, result: Result) -> Reply:
         pictures = pictures_of(result) if self._pictures else []

@@ -59,14 +59,16 @@ class RuntimeDoor(Door, RuntimeServicer):
 
     @unary(Role.CALLER)
     async def GetCall(self, who: Principal, request: pb.GetCallRequest) -> pb.GetCallResponse:
-        result = await self.service.runtime.get_call(who.name, request.call_id, request.wait)
+        call = await self._call_id(who, request)
+        result = await self.service.runtime.get_call(who.name, call, request.wait)
         return pb.GetCallResponse(result=result)
 
     @unary(Role.CALLER)
     async def CancelCall(
         self, who: Principal, request: pb.CancelCallRequest
     ) -> pb.CancelCallResponse:
-        result = await self.service.runtime.cancel_call(who.name, request.call_id)
+        call = await self._call_id(who, request)
+        result = await self.service.runtime.cancel_call(who.name, call)
         return pb.CancelCallResponse(result=result)
 
     @unary(Role.CALLER)
@@ -94,3 +96,11 @@ class RuntimeDoor(Door, RuntimeServicer):
             partial(runs.report_cost, parts, who.name, request), [caller_lock(who.name)]
         )
         return pb.ReportCostResponse(run=run)
+
+    async def _call_id(
+        self, who: Principal, asked: pb.GetCallRequest | pb.CancelCallRequest
+    ) -> str:
+        runtime = self.service.runtime
+        return asked.call_id or await runtime.with_key(
+            who.name, asked.run_id, asked.idempotency_key
+        )

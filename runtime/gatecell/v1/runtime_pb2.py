@@ -26,7 +26,7 @@ from gatecell.v1 import calls_pb2 as gatecell_dot_v1_dot_calls__pb2
 from gatecell.v1 import files_pb2 as gatecell_dot_v1_dot_files__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gatecell/v1/runtime.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/calls.proto\x1a\x17gatecell/v1/files.proto\"\xbe\x01\n\x06Limits\x12\x11\n\x04\x63pus\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06memory\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x11\n\x04pids\x18\x03 \x01(\x04H\x02\x88\x01\x01\x12\x11\n\x04\x64isk\x18\x04 \x01(\x04H\x03\x88\x01\x01\x12\x14\n\x07timeout\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06output\x18\x06 \x01(\x04H\x05\x88\x01\x01\x42\x07\n\x05_cpusB\t\n\x07_memoryB\x07\n\x05_pidsB\x07\n\x05_diskB\n\n\x08_timeoutB\t\n\x07_output\"\xbd\x01\n\x0e\x45xecuteRequest\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x11\n\targuments\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.gatecell.v1.Limits\x12\x15\n\rapproval_wait\x18\x06 \x01(\x01\x12%\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x16.gatecell.v1.InputFile\":\n\x0f\x45xecuteResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"N\n\x14\x45xecuteStreamRequest\x12)\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1b.gatecell.v1.ExecuteRequest\x12\x0b\n\x03raw\x18\x02 \x01(\x08\"\x82\x01\n\x15\x45xecuteStreamResponse\x12\x11\n\x07\x63\x61ll_id\x18\x01 \x01(\tH\x00\x12\x10\n\x06stdout\x18\x02 \x01(\x0cH\x00\x12\x10\n\x06stderr\x18\x03 \x01(\x0cH\x00\x12)\n\x06result\x18\x04 \x01(\x0b\x32\x17.gatecell.v1.CallResultH\x00\x42\x07\n\x05\x65vent\"\x12\n\x10ListToolsRequest\"K\n\x04Tool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\x12\x0c\n\x04tier\x18\x04 \x01(\t\"G\n\x11ListToolsResponse\x12 \n\x05tools\x18\x01 \x03(\x0b\x32\x11.gatecell.v1.Tool\x12\x10\n\x08\x63\x61pacity\x18\x02 \x01(\r\"/\n\x0eGetCallRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\":\n\x0fGetCallResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"$\n\x11\x43\x61ncelCallRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\"=\n\x12\x43\x61ncelCallResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"d\n\x0eOpenRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05scope\x18\x03 \x01(\t\x12\x15\n\x08\x64\x65\x61\x64line\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"0\n\x0fOpenRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"E\n\x0fRenewRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"1\n\x10RenewRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"1\n\x11ReportCostRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63ost\x18\x02 \x01(\x01\"3\n\x12ReportCostResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run2\xe8\x04\n\x07Runtime\x12\x44\n\x07\x45xecute\x12\x1b.gatecell.v1.ExecuteRequest\x1a\x1c.gatecell.v1.ExecuteResponse\x12X\n\rExecuteStream\x12!.gatecell.v1.ExecuteStreamRequest\x1a\".gatecell.v1.ExecuteStreamResponse0\x01\x12J\n\tListTools\x12\x1d.gatecell.v1.ListToolsRequest\x1a\x1e.gatecell.v1.ListToolsResponse\x12\x44\n\x07GetCall\x12\x1b.gatecell.v1.GetCallRequest\x1a\x1c.gatecell.v1.GetCallResponse\x12M\n\nCancelCall\x12\x1e.gatecell.v1.CancelCallRequest\x1a\x1f.gatecell.v1.CancelCallResponse\x12\x44\n\x07OpenRun\x12\x1b.gatecell.v1.OpenRunRequest\x1a\x1c.gatecell.v1.OpenRunResponse\x12G\n\x08RenewRun\x12\x1c.gatecell.v1.RenewRunRequest\x1a\x1d.gatecell.v1.RenewRunResponse\x12M\n\nReportCost\x12\x1e.gatecell.v1.ReportCostRequest\x1a\x1f.gatecell.v1.ReportCostResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19gatecell/v1/runtime.proto\x12\x0bgatecell.v1\x1a\x17gatecell/v1/calls.proto\x1a\x17gatecell/v1/files.proto\"\xbe\x01\n\x06Limits\x12\x11\n\x04\x63pus\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06memory\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x11\n\x04pids\x18\x03 \x01(\x04H\x02\x88\x01\x01\x12\x11\n\x04\x64isk\x18\x04 \x01(\x04H\x03\x88\x01\x01\x12\x14\n\x07timeout\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06output\x18\x06 \x01(\x04H\x05\x88\x01\x01\x42\x07\n\x05_cpusB\t\n\x07_memoryB\x07\n\x05_pidsB\x07\n\x05_diskB\n\n\x08_timeoutB\t\n\x07_output\"\xbd\x01\n\x0e\x45xecuteRequest\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x11\n\targuments\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.gatecell.v1.Limits\x12\x15\n\rapproval_wait\x18\x06 \x01(\x01\x12%\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x16.gatecell.v1.InputFile\":\n\x0f\x45xecuteResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"N\n\x14\x45xecuteStreamRequest\x12)\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x1b.gatecell.v1.ExecuteRequest\x12\x0b\n\x03raw\x18\x02 \x01(\x08\"\x82\x01\n\x15\x45xecuteStreamResponse\x12\x11\n\x07\x63\x61ll_id\x18\x01 \x01(\tH\x00\x12\x10\n\x06stdout\x18\x02 \x01(\x0cH\x00\x12\x10\n\x06stderr\x18\x03 \x01(\x0cH\x00\x12)\n\x06result\x18\x04 \x01(\x0b\x32\x17.gatecell.v1.CallResultH\x00\x42\x07\n\x05\x65vent\"\x12\n\x10ListToolsRequest\"K\n\x04Tool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\x12\x0c\n\x04tier\x18\x04 \x01(\t\"G\n\x11ListToolsResponse\x12 \n\x05tools\x18\x01 \x03(\x0b\x32\x11.gatecell.v1.Tool\x12\x10\n\x08\x63\x61pacity\x18\x02 \x01(\r\"X\n\x0eGetCallRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\":\n\x0fGetCallResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"M\n\x11\x43\x61ncelCallRequest\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x03 \x01(\t\"=\n\x12\x43\x61ncelCallResponse\x12\'\n\x06result\x18\x01 \x01(\x0b\x32\x17.gatecell.v1.CallResult\"d\n\x0eOpenRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\r\n\x05scope\x18\x03 \x01(\t\x12\x15\n\x08\x64\x65\x61\x64line\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"0\n\x0fOpenRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"E\n\x0fRenewRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x15\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_deadline\"1\n\x10RenewRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run\"1\n\x11ReportCostRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63ost\x18\x02 \x01(\x01\"3\n\x12ReportCostResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.gatecell.v1.Run2\xe8\x04\n\x07Runtime\x12\x44\n\x07\x45xecute\x12\x1b.gatecell.v1.ExecuteRequest\x1a\x1c.gatecell.v1.ExecuteResponse\x12X\n\rExecuteStream\x12!.gatecell.v1.ExecuteStreamRequest\x1a\".gatecell.v1.ExecuteStreamResponse0\x01\x12J\n\tListTools\x12\x1d.gatecell.v1.ListToolsRequest\x1a\x1e.gatecell.v1.ListToolsResponse\x12\x44\n\x07GetCall\x12\x1b.gatecell.v1.GetCallRequest\x1a\x1c.gatecell.v1.GetCallResponse\x12M\n\nCancelCall\x12\x1e.gatecell.v1.CancelCallRequest\x1a\x1f.gatecell.v1.CancelCallResponse\x12\x44\n\x07OpenRun\x12\x1b.gatecell.v1.OpenRunRequest\x1a\x1c.gatecell.v1.OpenRunResponse\x12G\n\x08RenewRun\x12\x1c.gatecell.v1.RenewRunRequest\x1a\x1d.gatecell.v1.RenewRunResponse\x12M\n\nReportCost\x12\x1e.gatecell.v1.ReportCostRequest\x1a\x1f.gatecell.v1.ReportCostResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,25 +50,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTTOOLSRESPONSE']._serialized_start=847
   _globals['_LISTTOOLSRESPONSE']._serialized_end=918
   _globals['_GETCALLREQUEST']._serialized_start=920
-  _globals['_GETCALLREQUEST']._serialized_end=967
-  _globals['_GETCALLRESPONSE']._serialized_start=969
-  _globals['_GETCALLRESPONSE']._serialized_end=1027
-  _globals['_CANCELCALLREQUEST']._serialized_start=1029
-  _globals['_CANCELCALLREQUEST']._serialized_end=1065
-  _globals['_CANCELCALLRESPONSE']._serialized_start=1067
-  _globals['_CANCELCALLRESPONSE']._serialized_end=1128
-  _globals['_OPENRUNREQUEST']._serialized_start=1130
-  _globals['_OPENRUNREQUEST']._serialized_end=1230
-  _globals['_OPENRUNRESPONSE']._serialized_start=1232
-  _globals['_OPENRUNRESPONSE']._serialized_end=1280
-  _globals['_RENEWRUNREQUEST']._serialized_start=1282
-  _globals['_RENEWRUNREQUEST']._serialized_end=1351
-  _globals['_RENEWRUNRESPONSE']._serialized_start=1353
-  _globals['_RENEWRUNRESPONSE']._serialized_end=1402
-  _globals['_REPORTCOSTREQUEST']._serialized_start=1404
-  _globals['_REPORTCOSTREQUEST']._serialized_end=1453
-  _globals['_REPORTCOSTRESPONSE']._serialized_start=1455
-  _globals['_REPORTCOSTRESPONSE']._serialized_end=1506
-  _globals['_RUNTIME']._serialized_start=1509
-  _globals['_RUNTIME']._serialized_end=2125
+  _globals['_GETCALLREQUEST']._serialized_end=1008
+  _globals['_GETCALLRESPONSE']._serialized_start=1010
+  _globals['_GETCALLRESPONSE']._serialized_end=1068
+  _globals['_CANCELCALLREQUEST']._serialized_start=1070
+  _globals['_CANCELCALLREQUEST']._serialized_end=1147
+  _globals['_CANCELCALLRESPONSE']._serialized_start=1149
+  _globals['_CANCELCALLRESPONSE']._serialized_end=1210
+  _globals['_OPENRUNREQUEST']._serialized_start=1212
+  _globals['_OPENRUNREQUEST']._serialized_end=1312
+  _globals['_OPENRUNRESPONSE']._serialized_start=1314
+  _globals['_OPENRUNRESPONSE']._serialized_end=1362
+  _globals['_RENEWRUNREQUEST']._serialized_start=1364
+  _globals['_RENEWRUNREQUEST']._serialized_end=1433
+  _globals['_RENEWRUNRESPONSE']._serialized_start=1435
+  _globals['_RENEWRUNRESPONSE']._serialized_end=1484
+  _globals['_REPORTCOSTREQUEST']._serialized_start=1486
+  _globals['_REPORTCOSTREQUEST']._serialized_end=1535
+  _globals['_REPORTCOSTRESPONSE']._serialized_start=1537
+  _globals['_REPORTCOSTRESPONSE']._serialized_end=1588
+  _globals['_RUNTIME']._serialized_start=1591
+  _globals['_RUNTIME']._serialized_end=2207
 # @@protoc_insertion_point(module_scope)

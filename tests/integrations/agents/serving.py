@@ -2,7 +2,7 @@
 
 from tests.harness import ASK, ECHO, Server, approve, config
 
-_TEXT = {"type": "string"}
+_TEXT, _WHOLE = {"type": "string"}, {"type": "integer"}
 NAMES = ("config", "runtime", "self", "ctx", "state", "tool_call_id", "run_manager", "callbacks")
 _PROFILES = {
     "python": {"image": "gatecell/python", "warm": 1},
@@ -12,7 +12,7 @@ _TOOLS = {
     "echo": ECHO,
     "ask": ASK,
     "slow_ask": ASK | {"profile": "brief", "command": ["sh", "-c", "sleep 0.1; cat"]},
-    "named": ECHO | {"parameters": {"properties": dict.fromkeys(NAMES, _TEXT) | {"n": {}}}},
+    "named": ECHO | {"parameters": {"properties": dict.fromkeys(NAMES, _TEXT) | {"n": _WHOLE}}},
     "hourly": ECHO | {"rate": "1/h"},
     "paced": ECHO | {"rate": "1/s"},
     "nested": ECHO

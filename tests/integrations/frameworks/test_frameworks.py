@@ -27,6 +27,14 @@ from tests.integrations.agents import with_langchain, with_openai_agents, with_p
 from tests.integrations.agents.serving import approve_all, started, steps, waiting
 
 
+async def rejected_elsewhere(server, run, paused, agent):
+    """A new adapter, which knows only what the saved state holds, and the state to go on with."""
+    agent = with_tools(agent, server.agent, run_id=run)
+    state = await agents.RunState.from_string(agent, paused.to_state().to_string())
+    state.reject(state.get_interruptions()[0])
+    return agent, state
+
+
 def script(tool, arguments, call_id="call_0"):
     return json.dumps([[call_id, tool, arguments]])
 
@@ -183,26 +191,45 @@ class TestOpenAiAgents:
         state = (await agents.Runner.run(agent, script("echo", {}))).to_state()
         state.reject(*state.get_interruptions())
         await agents.Runner.run(agent, state)
-        assert steps(server, run) == 0
+        assert server.audit(run=run) == []
 
     async def test_a_rejection_withdraws_though_the_model_is_not_asked_again(self, server, run):
         stopping = with_openai_agents.agent(tool_use_behavior="stop_on_first_tool")
         agent = with_tools(stopping, server.agent, run_id=run)
         calls = json.dumps([["call_0", "echo", {}], ["call_1", "ask", {}]])
-        state = (await agents.Runner.run(agent, calls)).to_state()
+        paused = await agents.Runner.run(agent, calls)
         [call] = waiting(server, run)
-        state.reject(*state.get_interruptions())
-        await agents.Runner.run(agent, state)
+        await agents.Runner.run(*await rejected_elsewhere(server, run, paused, stopping))
         assert server.agent.get_call(call).outcome == "cancelled"
 
     async def test_a_rejection_withdraws_where_the_provider_keeps_the_history(self, server, run):
         model = ScriptedModel([[function_call("ask", {}, call_id="c")], [assistant_message("no")]])
-        agent = with_tools(agents.Agent("scripted", model=model), server.agent, run_id=run)
-        state = (await agents.Runner.run(agent, "Ask.", conversation_id="conv_1")).to_state()
+        bare = agents.Agent("scripted", model=model)
+        agent = with_tools(bare, server.agent, run_id=run)
+        paused = await agents.Runner.run(agent, "Ask.", conversation_id="conv_1")
         [call] = waiting(server, run)
-        state.reject(*state.get_interruptions())
-        await agents.Runner.run(agent, state)
+        await agents.Runner.run(*await rejected_elsewhere(server, run, paused, bare))
         assert server.agent.get_call(call).outcome == "cancelled"
+
+    async def test_a_rejection_withdraws_while_another_call_waits(self, server, run):
+        bare = with_openai_agents.agent()
+        calls = json.dumps([["call_0", "ask", {"n": 1}], ["call_1", "ask", {"n": 2}]])
+        paused = await agents.Runner.run(with_tools(bare, server.agent, run_id=run), calls)
+        agent, state = await rejected_elsewhere(server, run, paused, bare)
+        state.approve(state.get_interruptions()[-1])
+        resumed = asyncio.create_task(agents.Runner.run(agent, state))
+        await asyncio.to_thread(eventually, lambda: len(waiting(server, run)) == 1)
+        [kept] = waiting(server, run)
+        assert json.loads(server.admin.get_approval(kept).arguments) == {"n": 2}
+        server.admin.deny(kept)
+        await resumed
+
+    async def test_the_same_input_and_id_with_other_arguments_is_a_new_call(self, server, run):
+        for n in (1, 2):
+            replies = [[function_call("ask", {"n": n}, call_id="call_0")]]
+            bare = agents.Agent("scripted", model=ScriptedModel(replies))
+            await agents.Runner.run(with_tools(bare, server.agent, run_id=run), "Go on.")
+        assert len(waiting(server, run)) == 2
 
 
 class TestPydanticAi:

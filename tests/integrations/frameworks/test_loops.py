@@ -12,7 +12,7 @@ from openai.types.chat import ChatCompletionFunctionToolParam
 from openai.types.responses import FunctionToolParam
 from pydantic import TypeAdapter
 
-from gatecell.errors import RateLimited
+from gatecell.errors import NotFound
 from gatecell.integrations.anthropic import MessagesTools
 from gatecell.integrations.loops import NeedsApproval
 from gatecell.integrations.openai import ChatTools, ResponsesTools
@@ -127,6 +127,20 @@ def test_the_model_is_never_told_that_a_finished_call_did_not_run(server, run):
     limited["callers"]["limited"] = {"tools": ["echo"], "rate": "1/h"}
     server.reload(limited)
     tools, response = ChatTools(server.client("limited")), completion(("echo", ""))
-    tools.dispatch(response, run_id=run)
-    with pytest.raises(RateLimited):
-        tools.dispatch(response, run_id=run)
+    assert tools.dispatch(response, run_id=run) == tools.dispatch(response, run_id=run)
+    assert "did not run" in tools.dispatch(completion(("echo", "")), run_id=run)[0]["content"]
+
+
+def test_a_key_finds_a_call_only_for_its_own_caller_and_run(server, run):
+    named = {"run_id": run, "idempotency_key": "k"}
+    sent = server.agent.execute("ask", **named)
+    for client, other in (
+        (server.client("stranger"), {}),
+        (server.agent, {"run_id": ""}),
+        (server.agent, {"idempotency_key": ""}),
+    ):
+        for ask in (client.get_call, client.cancel):
+            with pytest.raises(NotFound):
+                ask(**named | other)
+    assert server.agent.get_call(**named) == sent
+    assert server.agent.cancel(**named).outcome == "cancelled"
