@@ -3,7 +3,8 @@
 import math
 import re
 import time
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 KIB, MIB, GIB = 1024, 1024**2, 1024**3
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
@@ -26,7 +27,7 @@ _DURATIONS = {
     )
     for word in words.split()
 }
-_QUANTITY = r"\s*(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*"
+_QUANTITY = r"\s*(?<!\d)(\d{1,18}(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*"
 
 
 def parse_size(value: object) -> int:
@@ -39,6 +40,8 @@ def parse_size(value: object) -> int:
 
 def parse_duration(value: object) -> float:
     """Seconds, from `30s`, `2 min`, `1h30m` or a plain number of seconds."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if type(value) in (int, float) and 0 <= float(str(value)) < math.inf:
         return float(str(value))
     if re.search(r"\d\s*M\b", str(value)):
@@ -53,12 +56,12 @@ def parse_duration(value: object) -> float:
 
 def parse_rate(value: object) -> tuple[int, float]:
     """A count and its period in seconds, from `600/min` or `10 per 5s`."""
-    match = re.fullmatch(r"\s*(\d+)\s*(?:/|per\s)\s*(.+)", str(value).lower())
+    match = re.fullmatch(r"\s*(\d+)\s*(?:/|per\s)\s*(.+)", str(value), re.IGNORECASE)
     if match and int(match[1]):
-        period = _DURATIONS.get(match[2].strip()) or parse_duration(match[2])
-        if period:
-            return int(match[1]), period
-    raise ValueError(f"{value!r} is not a rate: write it like 600/min or 10/s")
+        with suppress(ValueError):
+            if period := parse_duration(f"1{match[2]}" if match[2][0].isalpha() else match[2]):
+                return int(match[1]), period
+    raise ValueError(f"{value!r} is not a rate: write it like 600/min, 10/s or 1000/30d")
 
 
 def format_size(size: float) -> str:
