@@ -7,11 +7,11 @@ demo soak wheel beside: IMAGES := gatecell/python
 bench: IMAGES := gatecell/data
 
 .PHONY: help demo test test-cluster test-deploy soak bench lint wheel beside server-image stubs
-.PHONY: images engine clients services venv constraints
+.PHONY: images engine clients services venv constraints install-check
 .NOTPARALLEL:
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 20
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
 
 demo: stubs images ## Start a server and show four calls
 	@$(BIN)/python examples/demo.py
@@ -43,6 +43,9 @@ lint: venv ## Check style, types, imports, protos and stubs
 wheel: stubs images ## Build the wheel and try it on the oldest protobuf
 	@scripts/wheel
 
+install-check: stubs images ## Install from a wheel, a git URL and the lower bounds; use it unprivileged
+	@scripts/install-check $(ARGS)
+
 beside: stubs images ## Install the wheel beside AutoGen and CrewAI, and call from each
 	@scripts/beside
 
@@ -62,7 +65,7 @@ engine: venv ## Start a Docker engine if none answers
 
 # The broker, the console and MCP are tested with these real clients.
 clients:
-	@for pair in curl:curl git:git node:nodejs npm:npm chromium:chromium; do \
+	@for pair in curl:curl git:git jq:jq node:nodejs npm:npm chromium:chromium; do \
 		command -v $${pair%:*} >/dev/null || scripts/apt-install $${pair#*:} \
 		|| { echo "The tests need $${pair%:*}. Install it and try again." >&2; exit 1; }; done
 	@scripts/node-example
