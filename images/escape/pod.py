@@ -48,11 +48,12 @@ def no_swap():
 
 
 def busy(seconds):
-    """The CPUs that a loop gets, and whether its cgroup was held back meanwhile."""
+    """The CPUs that a loop gets, whether it has a quota, and whether it was held back."""
     began, used, periods = time.monotonic(), time.process_time(), _throttled()
     while time.monotonic() < began + seconds:
         pass
-    return (time.process_time() - used) / (time.monotonic() - began), _throttled() > periods
+    share = (time.process_time() - used) / (time.monotonic() - began)
+    return share, caps()[1] > 0, _throttled() > periods
 
 
 def listen(port, seconds):

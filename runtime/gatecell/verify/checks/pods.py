@@ -171,11 +171,11 @@ async def _(trial: Trial) -> str:
 @caps.check("cpu", "A busy loop is held to the CPU cap")
 async def _(trial: Trial) -> str:
     cap = min(0.1, trial.limits.cpus)
-    used, held_back = (
+    used, has_quota, held_back = (
         await trial.run(Order.of(("pod.busy", {"seconds": 3}), limits={"cpus": cap}))
     ).seen()
     detail = f"it used {used:.2f} CPUs, under a cap of {cap:g}"
-    if used > cap * resources.CPU_SLACK:
+    if used > cap * resources.CPU_SLACK or not (has_quota or trial.gvisor):
         raise Breach(f"no such quota is in force: {detail}")
     if not held_back:
         raise CouldNotRun(f"its cgroup shows no throttling, so the node may be too busy: {detail}")
