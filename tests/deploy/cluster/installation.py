@@ -16,6 +16,12 @@ from tests.services.s3 import S3Server
 CLUSTER = ROOT / "scripts/cluster"
 NODE = "10.200.0.1"
 ACCOUNT = "system:serviceaccount:gatecell:gatecell"
+MODEST = {
+    "op": "replace",
+    "path": "/spec/template/spec/containers/0/resources/requests/cpu",
+    "value": "50m",
+}
+"""Four servers and their cells have to fit on two cores."""
 
 
 def kubectl(*words: object, namespace: str = "gatecell", **options: object) -> str:
@@ -45,7 +51,9 @@ class Installation:
         config.write_text(json.dumps(self._settings))
         self._load_cell_images(config)
         self._write_kustomization()
-        self._cleanup.callback(run, "kubectl", "delete", "--kustomize", self.folder, "--timeout=300s")
+        self._cleanup.callback(
+            run, "kubectl", "delete", "--kustomize", self.folder, "--timeout=300s"
+        )
         self._cleanup.callback(self._report)
         run("kubectl", "apply", "--warnings-as-errors", "--kustomize", self.folder)
         for name, entries in secrets.items():
@@ -96,6 +104,7 @@ class Installation:
             "resources": resources,
             "images": [{"name": "gatecell.invalid/server", "newName": name, "newTag": tag}],
             "configMapGenerator": [config | {"behavior": "replace"}],
+            "patches": [{"target": {"kind": "Deployment"}, "patch": json.dumps([MODEST])}],
         }
         (self.folder / "kustomization.yaml").write_text(json.dumps(kustomization))
 

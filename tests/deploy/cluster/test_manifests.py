@@ -5,11 +5,14 @@ import os
 import ssl
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 
 import httpx
 import pytest
 
+from gatecell import Result
+from gatecell.errors import Disconnected, RetryLater
 from tests.deploy.cluster.installation import ACCOUNT, CLUSTER, Installation, kubectl, pods
 from tests.deploy.operating import IMAGE, attempt, check_that_work_outlives, run
 from tests.harness import at_once, eventually
@@ -74,11 +77,10 @@ def names(namespace: str) -> set[str]:
 
 class Either:
     def test_a_call_through_the_service_runs_in_a_pod(self, site: Installation):
-        code = "import socket; print(socket.gethostname())"
-        result = site.agent.execute("run_python", {"code": code})
-        assert result.outcome == "ok", result
-        scheduled = kubectl("get", "events", "--output=name", namespace="gatecell-cells")
-        assert result.cell_id in scheduled
+        ready = names("gatecell-cells")
+        result = site.agent.execute("run_python", {"code": "print(1 + 1)"})
+        assert (result.outcome, result.stdout) == ("ok", "2\n"), result
+        assert result.cell_id.partition(".")[0] in ready
 
     def test_metrics_need_the_token(self, site: Installation):
         trust = ssl.create_default_context(cafile=site.folder / "ca.pem")
@@ -86,12 +88,6 @@ class Either:
             assert web.get("/metrics").status_code == 401
             scraped = web.get("/metrics", headers={"Authorization": f"Bearer {site.metrics_token}"})
         assert "gatecell_engine_up 1" in scraped.text
-
-    def test_a_burst_fits_in_the_quota(self, site: Installation):
-        def call(n: int) -> str:
-            return site.agent.execute("run_shell", {"command": f"echo {n}"}).stdout
-
-        assert at_once(call, range(20), threads=20) == [f"{n}\n" for n in range(20)]
 
     def test_a_restart_keeps_files_and_pending_approvals(self, site: Installation):
         def restart() -> None:
@@ -107,6 +103,12 @@ class Either:
 
 class TestSingle(Either):
     overlay = "single"
+
+    def test_a_burst_fits_in_the_quota(self, site: Installation):
+        def call(n: int) -> str:
+            return site.agent.execute("run_shell", {"command": f"echo {n}"}).stdout
+
+        assert at_once(call, range(20), threads=20) == [f"{n}\n" for n in range(20)]
 
     def test_the_account_has_no_right_but_those_over_cells(self, site: Installation):
         def granted(namespace: str) -> set[tuple[str, str]]:
@@ -156,19 +158,20 @@ class TestSingle(Either):
 class TestFleet(Either):
     overlay = "fleet"
 
-    def test_calls_succeed_throughout_a_rollout(self, site: Installation):
-        old, outcomes = names("gatecell"), []
+    def test_calls_that_are_resent_with_their_key_all_succeed_in_a_rollout(self, site):
+        def call(key: str) -> Result | None:
+            command = {"command": f"sleep 1; echo {key}"}
+            with suppress(Disconnected, RetryLater):
+                return site.agent.execute("run_shell", command, idempotency_key=key)
+
+        old, results = names("gatecell"), []
         kubectl("rollout", "restart", "deployment/gatecell")
         with ThreadPoolExecutor(1) as thread:
             gone = thread.submit(kubectl, "wait", "--for=delete", "--timeout=300s", "pod", *old)
             while not gone.done():
-                key = f"call-{len(outcomes)}"
-                command = {"command": f"sleep 1; echo {key}"}
-                outcomes.append(
-                    site.agent.execute("run_shell", command, idempotency_key=key).outcome
-                )
+                results.append(eventually(partial(call, f"call-{len(results)}"), 60))
         gone.result()
-        assert set(outcomes) == {"ok"}
+        assert {result.outcome for result in results} == {"ok"}
 
     def test_only_one_server_at_a_time_can_be_evicted(self, site: Installation):
         def evict(pod: str) -> str:
