@@ -8,6 +8,7 @@ import pytest
 from gatecell.errors import Unavailable
 from gatecell.store import snapshots
 from gatecell.units import MIB
+from gatecell.workspace import history
 from gatecell.workspace.quotas import OverQuota
 from gatecell.workspace.threads import blocking
 from gatecell.workspace.tree import FILE, Entry
@@ -27,6 +28,15 @@ async def test_files_of_any_size_read_back_after_a_restart(place):
         expected |= files
     assert await site.files() == await place.open().files() == expected
     assert (await site.history.load("agent", "r")).row.stored < len(large) + 2 * MIB
+
+
+async def test_only_the_latest_runs_stay_in_memory(place, monkeypatch):
+    monkeypatch.setattr(history, "_MOST_RUNS", 2)
+    site = place.open()
+    for run in "abc":
+        await site.put({b"name": run.encode()}, run=run)
+    assert [run for run in "abc" if site.history.cached("agent", run)] == ["b", "c"]
+    assert await site.files("a") == {b"name": b"a"}
 
 
 async def test_collection_spares_a_run_whose_turn_is_held(place):

@@ -19,6 +19,8 @@ from gatecell.workspace.turns import Turn
 
 _MOST_CACHED = 300_000
 """Paths, over all runs. Each takes about 500 bytes."""
+_MOST_RUNS = 256
+"""No run says when it is over, so small ones would pile up for weeks before the paths filled."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class State:
 
     @property
     def weight(self) -> int:
-        return max(len(self.tree.entries), len(self.blobs)) + 10
+        return max(len(self.tree.entries), len(self.blobs))
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,8 @@ class History:
         key = state.row.caller, state.row.run
         if earlier := self._cache.pop(key, None):
             self._cached -= earlier.weight
-        while self._cache and self._cached + state.weight > _MOST_CACHED:
+        room = _MOST_CACHED - state.weight
+        while self._cache and (self._cached > room or len(self._cache) >= _MOST_RUNS):
             self._cached -= self._cache.popitem(last=False)[1].weight
         self._cache[key] = state
         self._cached += state.weight
