@@ -1,15 +1,23 @@
 """The files that are not YAML, as editors and shells leave them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import grpc
 import pytest
+import trustme
 
-from gatecell.config.document import Document
+from gatecell.client import connection
+from gatecell.client.workspace.folder import Folder
+from gatecell.client.workspace.ignores import Ignores
+from gatecell.config.document import ConfigError, Document
 from gatecell.config.root import Config
 from gatecell.config.secrets import Source
+from gatecell.config.server import Tls
 from gatecell.credentials import checkpoints
 from gatecell.credentials.secrets import vault
 from gatecell.errors import GatecellError
+from gatecell.server import rpc
 from gatecell.store.audit import export, reading, seals, verification
 from tests.store.log import Log
 
@@ -44,6 +52,57 @@ def load(tmp_path):
 
 def test_a_function_from_notepad_is_the_same(load):
     assert load("café.py", from_notepad(FUNCTION)).tools["greet"].python.source == FUNCTION
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("café.py", from_powershell(FUNCTION), r":3: .*café\.py"),
+        ("café.py", FUNCTION.encode("cp1252"), r":3: .*café\.py:2"),
+        ("gatecell.pins.json", from_powershell("{}"), r"gatecell\.pins\.json"),
+    ],
+    ids=["function in utf-16", "function in cp1252", "pins in utf-16"],
+)
+def test_a_file_that_the_config_names_is_named_if_it_is_not_utf_8(load, name, content, message):
+    with pytest.raises(ConfigError, match=f"{message}.*save the file as UTF-8"):
+        load(name, content)
+
+
+def test_pins_from_notepad_are_the_same(load):
+    pins = '{\n"fs/read": {"definition": {"name": "café", "inputSchema": {}}}\n}'
+    accepted = load("gatecell.pins.json", from_notepad(pins)).pins.accepted
+    assert accepted["fs/read"].definition.name == "café"
+
+
+def test_an_ignore_file_from_notepad_holds_and_one_in_utf_16_is_refused(tmp_path):
+    with Folder(tmp_path) as folder:
+        (tmp_path / ".gitignore").write_bytes(from_notepad("clés.txt\n*.log\n"))
+        ignored = [Ignores(folder).covers(name, False) for name in ("clés.txt", "a.log", "b")]
+        assert ignored == [True, True, False]
+        (tmp_path / ".gitignore").write_bytes(from_powershell("clés.txt\n"))
+        with pytest.raises(GatecellError, match="save it as UTF-8"):
+            Ignores(folder).covers("clés.txt", False)
+
+
+def test_certificates_from_notepad_connect_and_one_in_utf_16_is_refused(tmp_path):
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1")
+    ca, cert, key = files = [tmp_path / name for name in ("ca", "cert", "key")]
+    blobs = authority.cert_pem, issued.cert_chain_pems[0], issued.private_key_pem
+    for file, blob in zip(files, blobs, strict=True):
+        file.write_bytes(from_notepad(blob.bytes().decode()))
+    server = grpc.server(ThreadPoolExecutor(1))
+    port = server.add_secure_port("127.0.0.1:0", rpc.credentials(Tls(cert=cert, key=key)))
+    server.start()
+    client = f"127.0.0.1:{port}", "key", connection.Tls(ca)
+    try:
+        with connection.Connection(*client).open(grpc) as channel:
+            grpc.channel_ready_future(channel).result(30)
+    finally:
+        server.stop(0).wait()
+    ca.write_bytes(from_powershell(authority.cert_pem.bytes().decode()))
+    with pytest.raises(GatecellError, match=r"ca cannot be read: .*UTF-8"):
+        connection.Connection(*client)
 
 
 def test_a_secret_from_notepad_is_the_same_and_one_in_utf_16_is_refused(tmp_path):

@@ -2,11 +2,11 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import grpc
 
+from gatecell import pem
 from gatecell.addresses import DEFAULT_ADDRESS, Address
 from gatecell.errors import BadRequest, GatecellError, Unauthenticated
 from gatecell.v1.statuses import from_status
@@ -83,7 +83,7 @@ def _trace_context() -> tuple[tuple[str, str], ...]:
 
 def _credentials(tls: Tls) -> grpc.ChannelCredentials:
     try:
-        ca, cert, key = (Path(file).read_bytes() if file else None for file in tls)
+        ca, cert, key = (pem.read(file) if file else None for file in tls)
     except OSError as error:
         raise BadRequest(f"{error.filename} cannot be read: {error.strerror}.") from None
     if (cert is None) != (key is None):

@@ -1,6 +1,5 @@
 """The pin file: the definitions of wrapped tools that the operator has accepted."""
 
-import codecs
 import hashlib
 import json
 from functools import cached_property
@@ -66,12 +65,14 @@ class Pins(Section):
 def _read(name: object, info: ValidationInfo) -> Pins:
     file = beside_the_file(Path(str(name)), info)
     try:
-        text = file.read_bytes().removeprefix(codecs.BOM_UTF8)
+        text = file.read_text("utf-8-sig")
         return Pins(file=file, accepted=_FILE.validate_json(text))
     except FileNotFoundError:
         return Pins(file=file)
     except OSError as error:
         raise ValueError(f"{file} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise ValueError(f"{file} is not UTF-8 text; save the file as UTF-8") from None
     except ValidationError as failure:
         first = failure.errors()[0]
         problem = ": ".join(map(str, (*first["loc"], first["msg"])))

@@ -46,8 +46,12 @@ def _read_function(reference: object, info: ValidationInfo) -> PythonBody:
         tree = ast.parse(source, path.name)
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
     except SyntaxError as error:
-        raise ValueError(f"{path} is not valid Python: {error}") from None
+        fix = "" if error.lineno else "; save the file as UTF-8"
+        raise ValueError(f"{path} is not valid Python: {error}{fix}") from None
     defined = [n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
     if function not in defined:
         raise ValueError(f"{file} has no function {function!r}; {suggest(function, defined)}")

@@ -10,6 +10,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from gatecell import pem
 from gatecell.addresses import Address
 from gatecell.calls.service import Service
 from gatecell.config.base import Mistake
@@ -105,11 +106,11 @@ def _answers(path: str) -> bool:
 
 def credentials(tls: Tls) -> grpc.ServerCredentials:
     try:
+        clients = pem.read(tls.client_ca) if tls.client_ca else None
+        pair = pem.read(tls.key), pem.read(tls.cert)
         # gRPC reports a bad file only as a failure to bind; this names the cause.
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls.client_ca)
         context.load_cert_chain(tls.cert, tls.key, password="")
-        clients = tls.client_ca.read_bytes() if tls.client_ca else None
-        pair = tls.key.read_bytes(), tls.cert.read_bytes()
     except OSError as error:
         problem = f"give PEM files, and an unencrypted key that matches the cert ({error})"
         raise Mistake(problem, "server", "tls") from None

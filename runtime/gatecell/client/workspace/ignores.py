@@ -1,5 +1,6 @@
 """Which paths of a folder git would ignore, whether or not it is a repository."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathspec import GitIgnoreSpec
 
 from gatecell.client.workspace import git
 from gatecell.client.workspace.folder import Folder, Obstructed, joined, parents
+from gatecell.errors import GatecellError
 
 
 class _Rule(NamedTuple):
@@ -92,6 +94,9 @@ def _read(file: Path) -> bytes:
 
 
 def _parse(folder: Path, text: bytes) -> Iterator[_Rule]:
+    # Git finds no rule in such a file, and so what it names would be uploaded.
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise GatecellError(f"An ignore file for {folder} is UTF-16 text; save it as UTF-8.")
     for written in re.split(r"\r?\n", os.fsdecode(text).removeprefix("\ufeff")):
         line = written.rstrip(" ").removesuffix("/") if written.rstrip(" ")[-1:] == "/" else written
         with suppress(ValueError, re.error):  # Git passes over a line that it cannot read.
