@@ -82,7 +82,7 @@ def _pages(client: LocalClient, first: history.Call) -> dict[str, tuple[str, str
         "search for little: outcome, tool": ("/audit?outcome=limit_exceeded&tool=run_shell", _ROW),
         "search for nothing: caller": ("/audit?caller=absent", _NONE),
         "search for nothing: kind": ("/audit?kind=erasure", _NONE),
-        "search for nothing: end user (first page)": ("/audit?subject=absent", _NONE),
+        "search for nothing: end user": ("/audit?subject=absent", _NONE),
         "search for nothing: text (first page)": ("/audit?q=absent", _NONE),
     }
 

@@ -45,6 +45,7 @@ async def overview(visit: Visit) -> Response:
         "overview",
         periods=_PERIODS,
         chosen=chosen,
+        refresh=min(period.width / 4, 5 * MINUTE),
         found=found,
         totals=sum(calls.values(), Counter[str]()),
         typical=_latency(found.intervals),

@@ -204,6 +204,7 @@ audit = Table(
     Index("audit_by_tool", "tool", "id"),
     Index("audit_by_caller", "caller", "id"),
     _index("audit_by_run", "run", "id", where="run IS NOT NULL"),
+    _index("audit_by_subject", "subject", "id", where="subject IS NOT NULL"),
     _index("audit_by_outcome", "outcome", "id", where="outcome <> 'ok' AND outcome <> 'allowed'"),
     _index("audit_by_kind", "kind", "id", where="kind <> 'decision' AND kind <> 'result'"),
 )

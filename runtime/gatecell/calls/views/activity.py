@@ -1,6 +1,7 @@
 """Calls, latency and limit hits over a period. They come from the store, so from every server."""
 
 import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -73,28 +74,41 @@ def percentile(intervals: Sequence[Interval], percent: float) -> float | None:
 
 async def _count_calls(pace: Pace, made: Activity) -> None:
     under_way = await pace.read(activity.under_way)
-    for interval in made.intervals:
-        first, end = (clock.first_id_at(interval.start + part) for part in (0, made.width))
-        at: str | None = first
-        while at:
-            step = partial(activity.count, first=at, end=end, size=_CALLS_A_STEP)
-            found, at = await pace.read(step)
-            interval.outcomes += found
-        if running := sum(first <= call < end for call in under_way):
-            interval.outcomes -= Counter(ok=running)
-            interval.outcomes["running"] = running
+    spans = [
+        (clock.first_id_at(one.start), clock.first_id_at(one.start + made.width))
+        for one in made.intervals
+    ]
+    if pace.is_remote:
+        counts = await pace.read(partial(activity.count_whole, spans=spans))
+    else:
+        counts = [await _count_in_steps(pace, *span) for span in spans]
+    for interval, (first, end), outcomes in zip(made.intervals, spans, counts, strict=True):
+        running = Counter(running=sum(first <= call < end for call in under_way))
+        interval.outcomes = outcomes + running - Counter(ok=running.total())
+
+
+async def _count_in_steps(pace: Pace, first: str | None, end: str) -> Counter[str]:
+    outcomes = Counter[str]()
+    while first:
+        step = partial(activity.count, first=first, end=end, size=_CALLS_A_STEP)
+        found, first = await pace.read(step)
+        outcomes += found
+    return outcomes
 
 
 async def _sample_latency(pace: Pace, made: Activity) -> None:
-    starts = [await pace.read(partial(records.first_at, moment=i.start)) for i in made.intervals]
-    spans = [range(*ends) for ends in pairwise([*starts, await pace.read(records.end)])]
-    share = _PROBES // max(1, sum(map(bool, spans)))
+    first, count = made.intervals[0].start, len(made.intervals)
+    edges = await pace.read(
+        lambda tx: [*records.firsts_from(tx, first, made.width, count), records.end(tx)]
+    )
+    spans = [range(*ends) for ends in pairwise(edges)]
+    share, ranges = _PROBES // max(1, sum(map(bool, spans))), []
     for interval, span in zip(made.intervals, spans, strict=True):
         # Decisions and results alternate, so an even stride might meet decisions alone.
         interval.stride = math.ceil(len(span) / share) | 1
         probes = span[:: interval.stride]
-        for at in range(0, len(probes), _PROBES_A_STEP):
-            ids = probes[at : at + _PROBES_A_STEP]
-            for payload in await pace.read(partial(activity.results, ids=ids)):
-                if (latency := from_json(payload).get("latency")) is not None:
-                    interval.latencies.append(latency)
+        ranges += [probes[at : at + _PROBES_A_STEP] for at in range(0, len(probes), _PROBES_A_STEP)]
+    for step in [ranges] if pace.is_remote and ranges else [[one] for one in ranges]:
+        for record, payload in await pace.read(partial(activity.results, ranges=step)):
+            if (latency := from_json(payload).get("latency")) is not None:
+                made.intervals[bisect(edges, record) - 1].latencies.append(latency)

@@ -28,7 +28,7 @@ class Page(Generic[T, P]):
 
 class Pace:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self.is_remote = store, store.shared
         self._step = _SHARED_STEP if store.shared else _STEP
         self._took = self._worked = 0.0
 

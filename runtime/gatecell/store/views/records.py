@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     ClauseElement,
     ColumnElement,
+    Double,
     Select,
     Text,
     bindparam,
@@ -24,12 +25,13 @@ from sqlalchemy import (
 from gatecell.store.audit.reading import Record
 from gatecell.store.tables import audit
 from gatecell.store.transaction import Transaction
+from gatecell.store.views.lists import PLACE
 
 CLOCK_SLACK = 10.0
 """Ids grow with time, but for commits that overtake each other and a clock that is corrected."""
 _ORDINARY = {"outcome": ("ok", "allowed"), "kind": ("decision", "result")}
 """The index of these columns leaves out what every call writes."""
-_INDEXED = ("run", "outcome", "kind", "tool", "caller")
+_INDEXED = ("run", "subject", "outcome", "kind", "tool", "caller")
 _HEADER = ("id", "time", "kind", "outcome", "caller", "run", "call", "tool", "subject")
 _FIELDS = (*_HEADER, "payload")
 _LISTED = select(*audit.c[_HEADER], func.substr(audit.c.payload, 1, bindparam("longest")))
@@ -45,14 +47,17 @@ _LAST = select(func.max(audit.c.id))
 def _bisection() -> Select[Any]:
     first = select(func.min(audit.c.id)).scalar_subquery()
     ends = cast(first, BigInteger), cast(_LAST.scalar_subquery() + 1, BigInteger)
-    span = select(ends[0].label("low"), ends[1].label("high")).cte(recursive=True)
+    span = select(PLACE, ends[0].label("low"), ends[1].label("high")).cte(recursive=True)
     middle = (span.c.low + span.c.high) // 2
     at_middle = select(audit.c.time).where(audit.c.id >= middle).order_by(audit.c.id).limit(1)
-    early = at_middle.correlate(span).scalar_subquery() < bindparam("moment")
-    halved = select(
-        case((early, middle + 1), else_=span.c.low), case((early, span.c.high), else_=middle)
+    moment = bindparam("moment", type_=Double) + span.c.n * bindparam("every")
+    early = at_middle.correlate(span).scalar_subquery() < moment
+    low, high = (
+        case((early, middle + 1), else_=span.c.low),
+        case((early, span.c.high), else_=middle),
     )
-    return select(func.max(span.union_all(halved.where(span.c.low < span.c.high)).c.low))
+    spans = span.union_all(select(span.c.n, low, high).where(span.c.low < span.c.high))
+    return select(func.max(spans.c.low)).group_by(spans.c.n).order_by(spans.c.n)
 
 
 _FIRST_AT = _bisection()
@@ -60,7 +65,12 @@ _FIRST_AT = _bisection()
 
 def first_at(tx: Transaction, moment: float) -> int:
     """The id at which the log reaches `moment`."""
-    return tx.one(_FIRST_AT, moment=moment)[0] or 0
+    return firsts_from(tx, moment, 0, 1)[0]
+
+
+def firsts_from(tx: Transaction, moment: float, every: float, count: int) -> list[int]:
+    """`first_at` of `count` moments, `every` so many seconds."""
+    return [low or 0 for (low,) in tx.all(_FIRST_AT, moment=moment, every=every, count=count)]
 
 
 def end(tx: Transaction) -> int:

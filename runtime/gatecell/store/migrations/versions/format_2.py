@@ -69,6 +69,7 @@ def upgrade() -> None:
         ("audit_by_tool", "audit", ["tool", "id"], None),
         ("audit_by_caller", "audit", ["caller", "id"], None),
         ("audit_by_run", "audit", ["run", "id"], "run IS NOT NULL"),
+        ("audit_by_subject", "audit", ["subject", "id"], "subject IS NOT NULL"),
         (
             "audit_by_outcome",
             "audit",
