@@ -14,6 +14,16 @@ _QUIET = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# Fewer processes to start for each page.
+_LEAN = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+    "--disable-features=SpareRendererForSitePerProcess,RenderDocument,InitialWebUI,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,PreloadTopChromeWebUI,"
+    "AutofillServerCommunication,OptimizationHints,MediaRouter,Translate",
+]
 
 
 @contextmanager
@@ -22,7 +32,7 @@ def chromium() -> Iterator[Browser]:
     assert program, "install chromium first"
     with (
         sync_playwright() as driver,
-        driver.chromium.launch(executable_path=program, args=_QUIET) as browser,
+        driver.chromium.launch(executable_path=program, args=_QUIET + _LEAN) as browser,
     ):
         yield browser
 

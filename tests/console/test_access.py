@@ -1,16 +1,18 @@
 """Who gets in, and what each may see and do."""
 
 import re
+import ssl
 
 import httpx
 import pytest
+import trustme
 
-from gatecell.credentials.keys import id_of
+from gatecell.credentials.keys import digest_of
 from gatecell.errors import Forbidden
 from tests.console import scene
 from tests.console.site import Person, settings
 from tests.fleet import Fleet
-from tests.harness import approve, gatecell
+from tests.harness import approve
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +63,10 @@ def test_revoking_a_key_ends_its_sessions_and_links(server):
     person, link = Person(server.http, leaver.api_key), leaver.sign_in_link()
     colleague = Person(server.http, server.key("leaver", "admin"))
     assert person.is_signed_in
-    assert (
-        gatecell("keys", "revoke", id_of(leaver.api_key), "--state", server.state).returncode == 0
-    )
+    with server.writing() as database:
+        database.execute(
+            "UPDATE keys SET revoked = 1 WHERE digest = ?", [digest_of(leaver.api_key)]
+        )
     assert not person.is_signed_in
     assert not Person(server.http, link.partition("#")[2]).is_signed_in
     assert colleague.is_signed_in
@@ -108,9 +111,10 @@ def test_a_decision_needs_the_sessions_token_our_origin_and_what_was_shown(
 
 
 def test_a_call_whose_files_moved_on_is_shown_again(server, reviewer, run):
-    call = server.agent.execute("release", {"command": "sh go"}, run_id=run).call_id
+    call = server.agent.execute("release", {"command": "git push"}, run_id=run).call_id
     binding = reviewer.field(f"/approvals/{call}", "binding")
-    server.agent.execute("run_shell", {"command": "echo surprise > go"}, run_id=run)
+    hook = "mkdir -p .git/hooks; echo surprise > .git/hooks/pre-push"
+    server.agent.execute("run_shell", {"command": hook}, run_id=run)
     answer = reviewer.post(f"/approvals/{call}", verdict="approved", binding=binding)
     assert (answer.status_code, "+surprise" in answer.text) == (409, True)
     assert waits(server, call)
@@ -128,6 +132,18 @@ def test_an_approver_sees_only_what_it_oversees(server, reviewer, call, run):
     payer = Person(server.http, server.key("payer", "approver"))
     assert payer.get(f"/approvals/{call}").status_code == 200
     assert payer.get(f"/run?caller=agent&id={run}").status_code == 404
+
+
+def test_bulk_does_not_hide_a_changed_script(server, reviewer, run):
+    bulk = "head -c 400000 /dev/urandom > a.png; seq 9000 > b.csv; mkdir c; cd c"
+    script = "touch $(seq 300); cd ..; echo surprise > zé; chmod +x zé; ln -s /etc y"
+    server.agent.execute("run_shell", {"command": f"{bulk}; {script}"}, run_id=run)
+    call = server.agent.execute("release", {"command": "./zé"}, run_id=run).call_id
+    page = reviewer.get(f"/approvals/{call}").text
+    notes = dict(re.findall(r'<b class="mono">([^<]*)</b><span class="muted">([^<]*)', page))
+    assert (notes["zé"], notes["y"], notes["a.png"]) == ("new executable", "new link", "new file")
+    for told in ("+surprise", "+/etc", "only its start is shown", "104 more files"):
+        assert told in page
 
 
 def test_output_audit_charts_and_stopping_are_for_admins(server, reviewer, call, run):
@@ -174,11 +190,21 @@ def test_bad_requests_get_a_reason_and_change_nothing(server, admin, call):
     assert waits(server, call)
 
 
-def test_servers_behind_one_address_share_sessions_and_pages(database, bucket):
-    public = "https://gatecell.example.com"
+def test_servers_behind_one_address_share_sessions_and_pages_over_tls(database, bucket, tmp_path):
+    public, authority, trust = (
+        "https://gatecell.example.com",
+        trustme.CA(),
+        ssl.create_default_context(),
+    )
+    authority.configure_trust(trust)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "pem")
+    tls = dict.fromkeys(("cert", "key"), str(tmp_path / "pem"))
     with (
         scene.desk() as desk,
-        Fleet(settings(desk, console_url=public), database, bucket, size=2) as (one, other),
+        Fleet(settings(desk, console_url=public, tls=tls), database, bucket, size=2) as (
+            one,
+            other,
+        ),
     ):
         call = one.agent.execute("pay", {"note": "needle"}, run_id="shared").call_id
         approve(one.admin, call)
@@ -186,9 +212,9 @@ def test_servers_behind_one_address_share_sessions_and_pages(database, bucket):
         link, _, token = one.admin.sign_in_link().partition("#")
         assert link == f"{public}/"
         proxied = {"Host": "gatecell.example.com", "Origin": public}
-        with httpx.Client(headers=proxied, trust_env=False) as proxy:
+        with httpx.Client(headers=proxied, verify=trust, trust_env=False) as proxy:
             first, again = (
-                proxy.post(f"http://{s.http}/sign-in", data={"key": token}) for s in (other, one)
+                proxy.post(f"https://{s.http}/sign-in", data={"key": token}) for s in (other, one)
             )
             assert (first.status_code, again.status_code) == (303, 403)
             cookie, *attributes = first.headers["set-cookie"].split("; ")
@@ -204,6 +230,6 @@ def test_servers_behind_one_address_share_sessions_and_pages(database, bucket):
             for server in (one, other):
                 for path, proof in pages.items():
                     page = proxy.get(
-                        f"http://{server.http}{root}{path}", headers={"Cookie": cookie}
+                        f"https://{server.http}{root}{path}", headers={"Cookie": cookie}
                     )
                     assert proof in page.text, (path, server.log)

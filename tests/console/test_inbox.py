@@ -10,6 +10,15 @@ from tests.console.site import MARKUP
 from tests.harness import gatecell
 
 expect.set_options(timeout=20_000)
+_PLACES = """(element) => {
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), lefts = [];
+  for (let text; (text = texts.nextNode()); ) for (let n = 0; n < text.length; n++) {
+    const one = new Range();
+    one.setStart(text, n), one.setEnd(text, n + 1);
+    lefts.push(one.getBoundingClientRect().left);
+  }
+  return lefts;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +122,7 @@ def test_refused_changes_stay_in_the_form_and_accepted_ones_run(server, reviewer
     call = ask(amount=5, note="\nfirst\n\tsecond", card=hidden)
     sign_in(page, reviewer)
     page.locator("#modify summary").click()
-    for amount, complaint in (("five", "not valid JSON"), ("500", "The gate refuses")):
+    for amount, complaint in (("five", "cannot be read"), ("500", "The gate refuses")):
         page.get_by_label("amount JSON").fill(amount)
         button(page, "Approve changes").click()
         expect(page.get_by_role("alert")).to_contain_text(complaint)
@@ -123,6 +132,19 @@ def test_refused_changes_stay_in_the_form_and_accepted_ones_run(server, reviewer
     expect(page.locator(".toast")).to_contain_text("your changes")
     ran = json.loads(server.agent.wait(call, timeout=30).stdout)
     assert ran == {"amount": 50, "note": "\nfirst\n\tsecond", "card": hidden}
+
+
+def test_arguments_keep_their_order_and_keys_reach_the_end_of_long_ones(reviewer, page, ask):
+    ask(card="\u05d0 100 - 7 \u05d1", note="harmless" + "\n" * 200 + "the end")
+    sign_in(page, reviewer)
+    expect(page.locator(".arguments small")).to_have_text("201 lines, 215 characters")
+    places = page.locator(".arguments q").evaluate(_PLACES)
+    assert places == sorted(places)
+    end = page.locator(".numbered span").last
+    expect(end).not_to_be_in_viewport()
+    expect(page.locator(".review .scroll")).to_be_focused()
+    page.keyboard.press("End")
+    expect(end).to_be_in_viewport()
 
 
 def test_a_review_shows_code_grant_taint_and_diff_as_text(server, reviewer, page, ask, run):

@@ -1,11 +1,12 @@
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.datastructures import FormData
 
-from gatecell.calls.views.changes import Changes
-from gatecell.console import editing, patch, text
+from gatecell.console import editing, text
+from gatecell.errors import BadRequest
 
 VALUES = st.recursive(
     st.none()
@@ -33,17 +34,31 @@ def test_an_argument_can_be_left_out_or_added():
     assert json.loads(editing.arguments_of(fields, '{"c": [2]}')) == {"b": "1", "c": [2]}
 
 
+@pytest.mark.parametrize("typed", ['{"to": "mine", "cc": 1, "to": "theirs"}', "1e999", "NaN"])
+def test_an_edit_that_could_run_as_something_else_is_refused(typed):
+    with pytest.raises(BadRequest, match="'mail' cannot be read"):
+        editing.arguments_of([editing.Field('"mail"', typed, True)], "")
+
+
+def test_a_big_integer_is_shown_and_sent_back_digit_for_digit():
+    given = f'{{"id":{10**99 + 1}}}'
+    assert text.arguments(given)[0].text == str(10**99 + 1)
+    assert editing.arguments_of(editing.fields_for(given), "") == given
+
+
+def test_a_hidden_character_is_marked_inside_a_list_too():
+    [argument] = text.arguments(json.dumps({"to": ["a\u200b"]}))
+    assert r"a<mark>\u200b</mark>" in text.marked(argument.text)
+
+
+def test_letters_that_pass_for_latin_are_marked_only_among_it():
+    assert text.marked("ex\u0430mple") == 'ex<u title="Not Latin">\u0430</u>mple'
+    assert text.marked("\u0435xample") == '<u title="Not Latin">\u0435</u>xample'
+    assert "<" not in text.marked("caf\u00e9 \u043c\u0438\u0440, ok")
+
+
 def test_long_output_keeps_both_ends_and_says_what_is_missing():
     shown = text.output(b"start" + b"." * 2**20 + b"<end>")
     assert shown.startswith("start")
     assert shown.endswith("&lt;end&gt;")
     assert "960KiB not shown" in shown
-
-
-def test_content_cannot_pose_as_another_file_and_a_cut_is_told():
-    start = (
-        b"diff --git a/a b b/a b\nnew file mode 100755\n--- /dev/null\n+++ b/a b\n@@ -0,0 +1 @@\n"
-    )
-    [file] = patch.read(Changes(start + b"+diff --git a/x b/x\n+++ b/x\n", False)).files
-    assert (file.path, file.notes, file.count("added")) == ("a b", ["new file mode 100755"], 2)
-    assert patch.read(Changes(start + b"+line\n" * 3000, False)).cut

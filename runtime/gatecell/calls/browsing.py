@@ -80,7 +80,7 @@ async def diff(
     parts: Parts, who: Principal, request: pb.DiffRequest
 ) -> AsyncGenerator[pb.DiffResponse, None]:
     state = await _asked(parts, who, request)
-    number = request.base if request.HasField("base") else await _last_upload(parts, state)
+    number = request.base if request.HasField("base") else await last_upload(parts, state)
     base = await snapshot_of(parts, await existing(parts, state.row.caller, state.row.run), number)
     steps = patches.patch(parts.workspaces.packs, base.tree, state.tree, request.paths)
     async for piece in off_the_loop(steps):
@@ -95,7 +95,7 @@ async def _asked(
     return await snapshot_of(parts, latest, number)
 
 
-async def _last_upload(parts: Parts, state: State) -> int:
+async def last_upload(parts: Parts, state: State) -> int:
     found = await parts.store.read(lambda tx: snapshots.summaries(tx, state.row, state.row.head))
     every = (made for made in map(pb.Snapshot.FromString, found) if not made.merged)
     return max((made.number for made in every if made.cause == pb.SNAPSHOT_CAUSE_UPLOAD), default=0)

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from gatecell.calls.views import changes
-from gatecell.console import editing, patch
+from gatecell.console import editing
 from gatecell.console.visit import Visit
 from gatecell.errors import BadRequest, Conflict, NotFound, Unauthenticated
 from gatecell.v1.oversight_pb2 import Approval, ApproveRequest, DenyRequest
@@ -74,7 +74,7 @@ async def _page(
         fields = await asyncio.to_thread(editing.fields_for, shown.arguments)
     if shown and shown.HasField("snapshot"):
         with suppress(NotFound):  # The page says that the files are gone.
-            files = patch.read(await changes.under_review(visit.service.parts, visit.who, shown))
+            files = await changes.under_review(visit.service.parts, shown)
     return await visit.page(
         "approvals",
         status,

@@ -7,6 +7,8 @@ from starlette.datastructures import FormData
 
 from gatecell.console import text
 from gatecell.errors import BadRequest
+from gatecell.gate.arguments.text import as_json, decode
+from gatecell.gate.refusal import Refusal
 
 
 class Field(NamedTuple):
@@ -24,20 +26,22 @@ class Field(NamedTuple):
 def fields_for(arguments: str) -> list[Field]:
     """A string is edited as it stands, unless that would hide some of it."""
     return [
-        Field(json.dumps(name), value, is_json)
-        if is_json or text.is_plain(value)
-        else Field(json.dumps(name), text.as_json(value), True)
+        Field(json.dumps(name), value, False)
+        if not is_json and text.is_plain(value)
+        else Field(
+            json.dumps(name), text.spelt_out(value if is_json else text.as_json(value)), True
+        )
         for name, value, is_json in text.arguments(arguments)
     ]
 
 
 def fields_in(form: FormData) -> list[Field]:
-    names, values, as_json, omitted = (
+    names, values, in_json, omitted = (
         [str(value) for value in form.getlist(key)] for key in ("name", "value", "json", "omit")
     )
     if len(names) != len(values) or not all(isinstance(_parse(n, "A name"), str) for n in names):
         raise BadRequest("The form cannot be read.")
-    return [Field(n, v, n in as_json, n in omitted) for n, v in zip(names, values, strict=True)]
+    return [Field(n, v, n in in_json, n in omitted) for n, v in zip(names, values, strict=True)]
 
 
 def arguments_of(fields: list[Field], added: str) -> str:
@@ -52,11 +56,12 @@ def arguments_of(fields: list[Field], added: str) -> str:
     }
     if twice := kept.keys() & more.keys():
         raise BadRequest(f"{min(twice)!r} is given twice.")
-    return json.dumps(kept | more)
+    return as_json(kept | more)
 
 
 def _parse(value: str, what: str) -> object:
+    """As strictly as the gate, or a key that the reviewer gave twice would lose one value."""
     try:
-        return json.loads(value)
-    except (ValueError, RecursionError) as error:
-        raise BadRequest(f"{what} is not valid JSON: {error}.") from None
+        return decode(value)
+    except Refusal as error:
+        raise BadRequest(f"{what} cannot be read. {error}") from None

@@ -18,6 +18,13 @@ from gatecell.units import KIB, format_size
 
 _UNUSUAL = re.compile(r"[^ -~\n\t]+")
 _UNUSUAL_IN_A_LINE = re.compile(r"[^ -~]+")
+_RIGHT_TO_LEFT = (
+    r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
+)
+_PHRASE = re.compile(f"{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT})*")
+_ALIKE = r"[\u0370-\u058f\u13a0-\u13ff\uff21-\uff5a\U0001d400-\U0001d7ff]"
+"""Greek, Cyrillic, Armenian, Cherokee, wide and mathematical letters, which can pass for Latin."""
+_AMONG_LATIN = re.compile(f"(?<=[A-Za-z]){_ALIKE}+|(?<!{_ALIKE}){_ALIKE}++(?=[A-Za-z])")
 _SHORT, _MOST_NUMBERED = 80, 2000
 _OUTPUT_END = 32 * KIB
 
@@ -27,6 +34,17 @@ class Argument(NamedTuple):
     text: str
     is_json: bool
     """If not, it is a string as it stands."""
+
+    @property
+    def is_long(self) -> bool:
+        return "\n" in self.text or len(self.text) > _SHORT
+
+    @property
+    def extent(self) -> str:
+        """Blank space can make a long value look as if it had ended."""
+        lines = self.text.count("\n") + 1
+        sizes = f"{lines:,} lines, " * (lines > 1) + f"{len(self.text):,} characters"
+        return f"JSON, {sizes}" if self.is_json else sizes
 
 
 def inert(value: object) -> object:
@@ -42,7 +60,12 @@ def marked(text: str, lines: bool = False) -> Markup:
         shown = escape(run)
         return run if shown == run else f"<mark>{shown}</mark>"
 
-    return Markup(_respell(_UNUSUAL if lines else _UNUSUAL_IN_A_LINE, mark, quoted))
+    shown = _respell(_UNUSUAL if lines else _UNUSUAL_IN_A_LINE, mark, quoted)
+    if not shown.isascii():
+        shown = _AMONG_LATIN.sub(r'<u title="Not Latin">\g<0></u>', shown)
+        # A browser would also reverse the digits and punctuation that lie between two of these.
+        shown = _PHRASE.sub(r"<bdi>\g<0></bdi>", shown)
+    return Markup(shown)
 
 
 def _respell(runs: re.Pattern[str], spell: Callable[[str], str], text: str) -> str:
@@ -71,7 +94,7 @@ def arguments(text: str) -> list[Argument]:
         Argument(name, value, False) if type(value) is str else Argument(name, as_json(value), True)
         for name, value in given
     )
-    return sorted(found, key=lambda one: "\n" in one.text or len(one.text) > _SHORT)
+    return sorted(found, key=lambda one: one.is_long)
 
 
 def gist(preview: str) -> Markup:
@@ -85,11 +108,15 @@ def gist(preview: str) -> Markup:
 
 
 def as_json(value: object, indented: bool = True) -> str:
-    """Readable JSON, which means the same once unseen characters are spelt out."""
     text = json.dumps(value, ensure_ascii=False)
     if indented and len(text) > _SHORT:
         text = json.dumps(value, ensure_ascii=False, indent=2)
-    return _respell(_UNUSUAL, lambda run: run if is_plain(run) else json.dumps(run)[1:-1], text)
+    return text
+
+
+def spelt_out(document: str) -> str:
+    """JSON that means the same and hides nothing, for where no mark can be drawn."""
+    return _respell(_UNUSUAL, lambda run: run if is_plain(run) else json.dumps(run)[1:-1], document)
 
 
 def is_plain(text: str) -> bool:

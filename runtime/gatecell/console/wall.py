@@ -68,7 +68,7 @@ class Wall:
         if site := request.headers.get("sec-fetch-site"):
             return site == "same-origin"
         origin, url = request.headers.get("origin", ""), self._settings.console_url
-        return origin.partition("://")[2] == request.headers["host"] or f"{origin}/" == str(url)
+        return origin.partition("://")[2] == request.headers.get("host") or f"{origin}/" == str(url)
 
 
 async def read_form(request: Request, largest: int) -> FormData:

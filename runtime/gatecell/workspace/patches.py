@@ -33,7 +33,7 @@ def patch(packs: BlobStore, base: Tree, tree: Tree, roots: Sequence[bytes]) -> I
             packs.warm(e for side in (base, tree) for p in ahead if (e := side.entries.get(p)))
         if b".git" in path.lower().split(b"/"):
             continue
-        old, new = (_patchable(side.entries.get(path)) for side in (base, tree))
+        old, new = (patchable(side.entries.get(path)) for side in (base, tree))
         # To git, a file that became a link was removed, and a link was added.
         changes_kind = old and new and old.is_link != new.is_link
         for sides in ((old, None), (None, new)) if changes_kind else ((old, new),):
@@ -46,7 +46,13 @@ def patch(packs: BlobStore, base: Tree, tree: Tree, roots: Sequence[bytes]) -> I
         yield bytes(pending)
 
 
-def _patchable(entry: Entry | None) -> Entry | None:
+def text_diff(packs: BlobStore, old: Entry | None, new: Entry | None) -> bytes | None:
+    """The hunks of one file alone. None for content that goes as binary."""
+    before, after = _lines(packs, old), _lines(packs, new)
+    return None if before is None or after is None else b"".join(_hunks(before, after))
+
+
+def patchable(entry: Entry | None) -> Entry | None:
     return None if entry is None or entry.is_folder else entry
 
 
