@@ -44,6 +44,7 @@ async def serving(service: Service, address: Address | None) -> AsyncIterator[Ad
     config = uvicorn.Config(
         _application(service),
         lifespan="off",
+        http="h11",  # httptools, if it is installed, sets no limit on the size of headers.
         ws="none",
         log_config=None,
         access_log=False,
