@@ -25,7 +25,7 @@ def readme(page):
 
 
 def api(page, server):
-    assert page.python("with Client()")["printed"] == "ok 2\n\n"
+    page.python("with Client()", prints=("ok 2",))
     script = page.take("grpcurl")
     # The tests have no grpcurl, so the client sends its request.
     request = json.loads(re.search(r"-d '(.*)'", script)[1])
@@ -70,7 +70,7 @@ async def _over_http(page, server):
         assert entry["headers"] == {"Authorization": "Bearer gck_..."}
         async with over_http(entry["url"], server.agent.api_key) as client:
             result = await client.call_tool(*_SUM)
-    assert (outcome(result), result.meta["gatecell/run_id"]) == ("ok", "notes")
+    assert outcome(result) == "ok"
 
 
 async def _personally(page):

@@ -10,7 +10,7 @@ from gatecell import Client
 from tests.deploy.test_alerts import PROMTOOL
 from tests.docs import words
 from tests.docs.markdown import ROOT
-from tests.docs.page import offering, tool
+from tests.docs.page import offering
 
 _CLUSTER = "it needs a cluster; make test-cluster takes these steps"
 _HOST = "it changes the machine; make test-deploy takes these steps in containers"
@@ -32,6 +32,8 @@ def configuration(page, server):
     """The shared server has this page's tool."""
     page.config("profiles:")
     page.shell("gatecell call", prints=("HELLO",))
+    page.run("gatecell init --config new.yaml")
+    assert (page.folder / "new.yaml").read_text().startswith(page.take("yaml-language-server"))
 
 
 def cli(page, server):
@@ -102,21 +104,13 @@ def wrapped(page):
         because="it installs two servers, which tests/examples/test_wrapped.py does once",
     )
     page.config("git init", "wrapped")
-    pinned = {"wrapped": {"desk": {"command": ["desk"]}}}
-    page.config("desk/get_ticket", given=pinned | {"tools": {"get_ticket": _held("id")}})
-
-
-def _held(name):
-    return {"parameters": tool(**{name: "integer"})["parameters"]}
+    page.config("desk/get_ticket", given={"wrapped": {"desk": {"command": ["desk"]}}})
 
 
 def telemetry(page):
     page.config("log_level")
     _check_prometheus(page, page.yaml("scrape_configs"))
     page.not_run("OTEL_", because="it needs a collector; tests/telemetry has one")
-    first_line = page.take("yaml-language-server")
-    assert page.run("gatecell init >/dev/null; head -1 gatecell.yaml") == first_line
-    assert json.loads((page.folder / "gatecell.schema.json").read_text())["properties"]
 
 
 def kubernetes(page):

@@ -65,9 +65,9 @@ class Page:
         return done.stdout
 
     @contextmanager
-    def serving(self, script: str, ready: str, **streams: Any) -> Iterator[str]:
+    def serving(self, script: str, ready: str) -> Iterator[str]:
         """Runs a script whose last command stays. Yields its output, once that matches `ready`."""
-        streams |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(
             [*_BASH, script], cwd=self.folder, env=self.env, text=True, process_group=0, **streams
         ) as shell:
@@ -85,7 +85,7 @@ class Page:
     def python(
         self, piece: str, fill: dict | None = None, *, prints: tuple[str, ...] = (), **names: Any
     ) -> dict[str, Any]:
-        """Returns the names that the code leaves, and its output as `printed`."""
+        """Returns the names that the code leaves."""
         code = self.take(piece, fill)
         with (
             patch.dict(os.environ, self.env),
@@ -93,7 +93,8 @@ class Page:
             redirect_stdout(io.StringIO()) as output,
         ):
             exec(code, names)
-        return names | {"printed": _as_stated(code, output.getvalue(), prints)}
+        _as_stated(code, output.getvalue(), prints)
+        return names
 
     def yaml(self, piece: str) -> Any:
         return Document(self.write("block.yaml", self.take(piece))).parse(RootModel[Any]).root

@@ -45,7 +45,7 @@ def put(
     to: Annotated[str | None, typer.Argument(metavar="[PATH]", help="Where it goes.")] = None,
     ignored: Annotated[bool, _flag("--ignored", "Take what git ignores too.")] = False,
     secrets: Annotated[bool, _flag("--secrets", "Take .env and key files too.")] = False,
-    trusted: Annotated[bool, _flag("--trusted", "Vouch for the files in the audit log.")] = False,
+    trusted: Annotated[bool, _flag("--trusted", "Vouch for the files: no taint.")] = False,
     address: Address = ADDRESS,
     as_json: Json = False,
 ) -> None:
