@@ -23,6 +23,8 @@ _PLAIN = "gRPC"
 _DOOR = ["-m", "gatecell", "mcp"]
 _REVISIONS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
 _ARGUMENTS = {"code": ADDITION.code}
+_LONGEST = 30.0
+"""Seconds of rounds. The pauses grow with the machine's load."""
 _Call = Callable[[], Awaitable[None]]
 
 
@@ -64,12 +66,15 @@ async def _compare(
             await call()
         await asyncio.to_thread(gatecell.settle)
         samples: dict[str, list[float]] = {way: [] for way in ways}
+        deadline = time.monotonic() + _LONGEST
         for _ in range(rounds):
             for way, call in ways.items():
                 await asyncio.sleep(pause)
                 began = time.perf_counter()
                 await call()
                 samples[way].append(time.perf_counter() - began)
+            if time.monotonic() > deadline:
+                break
     return samples
 
 

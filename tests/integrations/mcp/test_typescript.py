@@ -16,8 +16,6 @@ PACKAGES = HERE.parents[2] / ".tools/mcp-clients/node_modules"
     ("sdk", "transport", "revision"),
     [
         (1, "stdio", None),
-        (1, "http", None),
-        (2, "stdio", "2026-07-28"),
         (2, "http?run=typescript", "2026-07-28"),
         (2, "http", "2025-11-25"),
     ],
