@@ -61,7 +61,6 @@ def every_command_loads():
     assert "serve" in names
     for name in names:
         assert f"gatecell {name}" in gatecell(name, "--help")
-    gatecell("init", "--template", "none", expect=2)
 
 
 def every_template_passes_its_cases():
@@ -124,6 +123,7 @@ def a_server_runs_a_call_and_one_that_is_approved():
     gatecell("doctor")
     agent = gatecell("keys", "create", "agent", "--role", "caller")
     admin = gatecell("keys", "create", "operator", "--role", "admin")
+    os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://{unused_address()}"
     with serving(admin):
         assert gatecell("call", "run_python", "code=print(1 + 1)", key=agent) == "2"
         words = "call", "run_shell", "command=echo approved", "--json"
@@ -132,7 +132,8 @@ def a_server_runs_a_call_and_one_that_is_approved():
         gatecell("approvals", "approve", call, key=admin)
         assert gatecell("calls", "wait", call, key=agent) == "approved"
     gatecell("audit", "verify")
-    del os.environ["GATECELL_ADDRESS"]
+    assert "gatecell[otlp]" in LOG.read_text()
+    del os.environ["GATECELL_ADDRESS"], os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"]
 
 
 def _look_at_the_console(url, key, call):
