@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,11 +44,13 @@ class Document:
             return
         self._name, self._folder = str(source), source.absolute().parent
         self._text = _read(source)
+        reader = _yaml()
+        reader.Scanner = partial(misreadings.Watchful, self._text)
         try:
-            self._data = _yaml().load(self._text)
+            self._data = reader.load(self._text)
         except (YAMLError, ValueError) as error:
             raise ConfigError(self._describe_syntax(error)) from None
-        for line, problem in misreadings.find(self._text, _yaml().scan(self._text)):
+        for line, problem in reader.scanner.found:
             raise ConfigError(f"{source}:{line}: {problem}")
 
     def parse(self, model: type[Model]) -> Model:

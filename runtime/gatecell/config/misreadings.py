@@ -5,43 +5,53 @@ Each of these can switch a rule off unseen, as when `deny: [“secret/**”]` de
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
 
-from ruamel.yaml import tokens
+from ruamel.yaml import YAML, tokens
+from ruamel.yaml.scanner import Scanner
 
 QUOTE = "put text that starts with * or ! in quotes"
 
 _CURLY = "[\u2018-\u201f\u00ab\u00bb]"
 _UNSEEN = "[\u00a0\u00ad\u2000-\u200b\u200e\u200f\u202f\u2060\u3000\ufeff]"
-_WORTH_A_SCAN = re.compile(rf"!\s|\d,\d|[{{,]\s*[^\s,:{{]+:\S|{_CURLY}|{_UNSEEN}")
 _OPENINGS = tokens.FlowMappingStartToken, tokens.FlowSequenceStartToken
 _CLOSINGS = tokens.FlowMappingEndToken, tokens.FlowSequenceEndToken
+_BEFORE_AN_ENTRY = tokens.FlowEntryToken, *_OPENINGS
 
 
-def find(text: str, scan: Iterable[tokens.Token]) -> Iterator[tuple[int, str]]:
-    """Each line, counted from 1, with its problem. `scan` is slow, and is seldom consumed."""
-    if not _WORTH_A_SCAN.search(text):
-        return
-    in_braces, before = [False], None
-    for token in scan:
-        problem = None
+class Watchful(Scanner):
+    """Looks at each token on its way to the parser, since a second scan would be slow."""
+
+    def __init__(self, text: str, loader: YAML) -> None:
+        super().__init__(loader)
+        self.found: list[tuple[int, str]] = []
+        """Each line, counted from 1, with its problem."""
+        self._text, self._in_braces = text, [False]
+        self._before: tokens.Token | None = None
+
+    def get_token(self) -> tokens.Token:
+        token: tokens.Token = super().get_token()
+        if problem := self._problem(token):
+            self.found.append((token.start_mark.line + 1, problem))
+        self._before = token
+        return token
+
+    def _problem(self, token: tokens.Token) -> str | None:
+        text, problem = self._text, None
         if isinstance(token, _OPENINGS):
-            in_braces.append(isinstance(token, tokens.FlowMappingStartToken))
+            self._in_braces.append(isinstance(token, tokens.FlowMappingStartToken))
         elif isinstance(token, _CLOSINGS):
-            in_braces.pop()
+            self._in_braces.pop()
         elif isinstance(token, tokens.TagToken) and token.value == (None, "!"):
             # YAML takes the `!` of `when: ! has(args.x)` for a tag, which inverts the rule.
             problem = f"YAML would drop this '!'; {QUOTE}"
         elif isinstance(token, tokens.ScalarToken) and token.plain:
             problem = _pasted(token.value)
-            if in_braces[-1] and isinstance(before, (tokens.FlowEntryToken, *_OPENINGS)):
+            if self._in_braces[-1] and isinstance(self._before, _BEFORE_AN_ENTRY):
                 problem = problem or _key_with_no_value(token.value, text, token.start_mark.index)
         elif isinstance(token, tokens.ScalarToken) and token.style in "'\"":
             written = text[token.start_mark.index + 1 : token.end_mark.index - 1]
             problem = _unseen(written[:1] + written[-1:])
-        if problem:
-            yield token.start_mark.line + 1, problem
-        before = token
+        return problem
 
 
 def behind(lines: list[str], at: int) -> str | None:
