@@ -38,7 +38,8 @@ class Oversight:
 
     async def waiting(self, who: Principal) -> list[pb.Approval]:
         every = map(pb.Approval.FromString, await self._parts.store.read(approvals.waiting))
-        visible = [shown for shown in every if self.limits(who).oversees(shown.caller, shown.tool)]
+        oversees = self.limits(who).oversees
+        visible = [shown for shown in every if oversees(shown.caller, shown.tool)]
         for shown in visible:
             shown.ClearField("grant")  # It is built from the arguments, sensitive ones too.
             shown.ClearField("input_files")
