@@ -1,5 +1,7 @@
 """Loads the command that was asked for, and turns its failure into a message and an exit code."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +17,8 @@ _FAILED, _TRY_AGAIN, _INTERRUPTED = 1, 75, 130
 
 
 def main() -> None:
+    # Collecting the modules' cycles on the way out would take a fifth of a short command's time.
+    atexit.register(gc.freeze)
     try:
         try:
             _build(sys.argv[1] if sys.argv[1:] else "")(prog_name="gatecell")
