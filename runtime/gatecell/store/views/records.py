@@ -50,7 +50,7 @@ def _bisection() -> Select[Any]:
     span = select(PLACE, ends[0].label("low"), ends[1].label("high")).cte(recursive=True)
     middle = (span.c.low + span.c.high) // 2
     at_middle = select(audit.c.time).where(audit.c.id >= middle).order_by(audit.c.id).limit(1)
-    moment = bindparam("moment", type_=Double) + span.c.n * bindparam("every")
+    moment = bindparam("moment", type_=Double) + span.c.n * bindparam("every", type_=Double)
     early = at_middle.correlate(span).scalar_subquery() < moment
     low, high = (
         case((early, middle + 1), else_=span.c.low),
