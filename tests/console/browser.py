@@ -28,7 +28,7 @@ _LEAN = [
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    program = shutil.which("chromium")
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     assert program, "install chromium first"
     with (
         sync_playwright() as driver,
