@@ -65,7 +65,8 @@ engine: venv ## Start a Docker engine if none answers
 
 # The broker, the console and MCP are tested with these real clients.
 clients:
-	@for pair in curl:curl git:git jq:jq node:nodejs npm:npm chromium:chromium; do \
+	@for pair in curl:curl git:git jq:jq node:nodejs npm:npm \
+		chromium-headless-shell:chromium-headless-shell; do \
 		command -v $${pair%:*} >/dev/null || scripts/apt-install $${pair#*:} \
 		|| { echo "The tests need $${pair%:*}. Install it and try again." >&2; exit 1; }; done
 	@scripts/node-example

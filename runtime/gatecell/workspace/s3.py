@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import structlog
 
+from gatecell import pem
 from gatecell.config.base import Mistake
 from gatecell.config.blobs import AccessKey, Blobs
 from gatecell.credentials.secrets import SecretUnavailable, read
@@ -131,7 +132,7 @@ def _client(settings: Blobs, key: tuple[str, str] | None) -> "S3Store":
         options["allow_http"] = endpoint.lower().startswith("http:")
     if settings.ca_file:
         try:
-            options["root_certificate"] = settings.ca_file.read_bytes()
+            options["root_certificate"] = pem.read(settings.ca_file)
         except OSError as error:
             raise BucketError(f"its ca_file cannot be read: {error.strerror}") from None
     return S3Store(
