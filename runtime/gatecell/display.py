@@ -13,6 +13,8 @@ _UNUSUAL_IN_LINES = re.compile(r"[^ -~\n\t]+")
 _SHORT = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _MOST_MARKS = 4
 """A taller stack of accents is no language's, and paints over the lines around it."""
+_MARK = "\u0301"
+_TALL_STACK = re.compile(f"{_MARK}{{{_MOST_MARKS + 1},}}")
 
 
 def escape(text: str, *, lines: bool = False) -> str:
@@ -21,16 +23,27 @@ def escape(text: str, *, lines: bool = False) -> str:
     The result is one line, unless `lines` lets newlines and tabs stay. It is plain text: a page
     must still quote it as HTML, and rich must get it as `Text`, never as markup.
     """
-    return (_UNUSUAL_IN_LINES if lines else _UNUSUAL).sub(_escape_run, text)
+    unusual = _UNUSUAL_IN_LINES if lines else _UNUSUAL
+    if not (runs := unusual.findall(text)):
+        return text
+    # Most of the world's text is all unusual, and uses few characters many times over.
+    present = set("".join(runs))
+    if marks := [c for c in present if unicodedata.category(c) in ("Mn", "Me")]:
+        text = _without_stacks(text, marks)
+    if hidden := {ord(c): _spell(c) for c in present if not c.isprintable() or _BLANK.match(c)}:
+        text = unusual.sub(lambda run: run[0].translate(hidden), text)
+    return text
 
 
-def _escape_run(run: re.Match[str]) -> str:
-    shown, marks = [], 0
-    for character in run[0]:
-        marks = marks + 1 if unicodedata.category(character) in ("Mn", "Me") else 0
-        visible = character.isprintable() and marks <= _MOST_MARKS and not _BLANK.match(character)
-        shown.append(character if visible else _spell(character))
-    return "".join(shown)
+def _without_stacks(text: str, marks: list[str]) -> str:
+    outline = text.translate(dict.fromkeys(map(ord, marks), _MARK))
+    pieces: list[str] = []
+    done = 0
+    for stack in _TALL_STACK.finditer(outline):
+        excess = stack.start() + _MOST_MARKS
+        pieces += text[done:excess], *map(_spell, text[excess : stack.end()])
+        done = stack.end()
+    return "".join(pieces) + text[done:]
 
 
 def _spell(character: str) -> str:
