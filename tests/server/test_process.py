@@ -5,6 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -95,6 +96,10 @@ def test_after_sigkill_the_call_is_interrupted_and_never_rerun(server):
     assert (spent.steps, spent.cost) == (2, 1)
     assert spent.time > done.wall_time + 1
     assert server.agent.execute("echo", run_id="crash").ok
+
+
+def test_a_crash_would_leave_no_core(server):
+    assert max(psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_CORE)) in (0, 1)
 
 
 def test_a_second_server_on_the_state_folder_leaves_the_first_alone(server):

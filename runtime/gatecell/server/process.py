@@ -2,10 +2,11 @@
 
 import asyncio
 import gc
+import resource
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,9 @@ class Running:
 
 def run(main: Coroutine[Any, Any, None]) -> None:
     logs.configure("warning")
+    # A core would hold secrets and users' data. Where cores go to a pipe, only 1 stops them, not 0.
+    with suppress(ValueError):  # The hard limit is 0, and cannot be raised.
+        resource.setrlimit(resource.RLIMIT_CORE, (1, 1))
     # Threads that talk to the engine would otherwise hold up a warm call for 5 ms at a time.
     sys.setswitchinterval(0.0005)
     try:
