@@ -14,14 +14,19 @@ from gatecell.display import escape
 from gatecell.errors import GatecellError, RetryLater
 
 _FAILED, _TRY_AGAIN, _INTERRUPTED = 1, 75, 130
+_SERVERS = ("serve", "mcp")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
-    # Collecting the modules' cycles on the way out would take a fifth of a short command's time.
+    wanted = sys.argv[1] if sys.argv[1:] else ""
+    # Looking for cycles, as modules load and on the way out, would be a fifth of a command's time.
     atexit.register(gc.freeze)
+    if wanted not in _SERVERS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         try:
-            _build(sys.argv[1] if sys.argv[1:] else "")(prog_name="gatecell")
+            _build(wanted)(prog_name="gatecell")
         finally:
             sys.stdout.flush()
     except GatecellError as error:
