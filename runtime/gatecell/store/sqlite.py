@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
@@ -42,6 +42,25 @@ class _Transaction(Transaction):
         return self.execute(statement, values).fetchall()
 
 
+class _Reading(_Transaction):
+    """Every request starts with one, for which a generator's context manager costs too much."""
+
+    def __enter__(self) -> Self:
+        try:
+            self._connection.execute("BEGIN")
+        except _FAULTS as error:
+            raise StoreError(error) from error
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        try:
+            self._connection.rollback()
+        except _FAULTS as fault:
+            error = fault
+        if isinstance(error, _FAULTS):
+            raise StoreError(error) from error
+
+
 class Sqlite:
     faults: tuple[type[Exception], ...] = _FAULTS
 
@@ -66,14 +85,8 @@ class Sqlite:
         self._committed, self._commit_took = 0.0, _QUICK
         self._committer = ThreadPoolExecutor(1, "gatecell-commit")
 
-    @contextmanager
-    def reading(self, settled: bool) -> Iterator[Transaction]:
-        with _translated():
-            self._reader.execute("BEGIN")
-            try:
-                yield _Transaction(self.site, self._reader)
-            finally:
-                self._reader.rollback()
+    def reading(self, settled: bool) -> _Reading:
+        return _Reading(self.site, self._reader)
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         with self.reading(True) as tx:
