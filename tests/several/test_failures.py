@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
+import grpc
 import httpx
 import pytest
 
 from gatecell.errors import Disconnected, RetryLater
+from gatecell.v1.runtime_pb2 import CancelCallRequest, ExecuteRequest
+from gatecell.v1.runtime_pb2_grpc import RuntimeStub
 from tests.harness import approve, begin, eventually, finish, gatecell
 
 
@@ -102,6 +105,27 @@ def test_a_server_that_lost_its_lease_neither_relays_nor_commits_and_then_rejoin
     )
     assert frozen.events("lease lost")
     verified(frozen)
+
+
+def test_a_client_of_a_draining_server_moves_on_and_keeps_its_running_call(fleet):
+    leaving, staying = fleet[2], fleet[1]
+    key = [("authorization", f"Bearer {leaving.agent.api_key}")]
+    # One connection, to the first that answers, as behind one address.
+    both = f"{leaving.address},{staying.address.removeprefix('unix:')}"
+    with grpc.insecure_channel(both) as channel:
+        stub = RuntimeStub(channel)
+        nap = stub.Execute.future(ExecuteRequest(tool="nap", run_id="moving"), metadata=key)
+        (decision,) = eventually(lambda: leaving.audit(run="moving", kind="decision"))
+        leaving.process.send_signal(signal.SIGTERM)
+        eventually(lambda: httpx.get(f"http://{leaving.http}/readyz").status_code == 503)
+        time.sleep(0.5)
+        stub.Execute(ExecuteRequest(tool="echo", run_id="moved"), metadata=key)
+        assert not nap.done()
+        ended = stub.CancelCall(CancelCallRequest(call_id=decision["call"]), metadata=key)
+        assert nap.result(30).result == ended.result
+    assert leaving.process.wait(60) == 0
+    assert leaving.audit(run="moved")[0]["chain"] != decision["chain"]
+    leaving.restart()
 
 
 def test_a_stopping_server_hands_over_at_once(fleet):

@@ -20,6 +20,7 @@ from gatecell.server.console import ConsoleDoor
 from gatecell.server.oversight import OversightDoor
 from gatecell.server.runtime import RuntimeDoor
 from gatecell.server.workspaces import WorkspacesDoor
+from gatecell.units import DAY
 from gatecell.v1.console_pb2_grpc import add_ConsoleServicer_to_server
 from gatecell.v1.oversight_pb2_grpc import add_OversightServicer_to_server
 from gatecell.v1.runtime_pb2_grpc import add_RuntimeServicer_to_server
@@ -65,8 +66,13 @@ async def serving(
     finally:
         reporting.cancel()
         await checks.enter_graceful_shutdown()
-        await service.drain(settings.drain)
-        await server.stop(grace=2)
+        async with asyncio.TaskGroup() as stopping:
+            if service.parts.store.shared:
+                # GOAWAY sends new calls to the other servers. A lone one stays to say why it
+                # refuses them. The shorter grace below cuts this one short.
+                stopping.create_task(server.stop(grace=DAY))
+            await service.drain(settings.drain)
+            await server.stop(grace=2)
 
 
 async def _report_health(service: Service, checks: health.aio.HealthServicer) -> None:
