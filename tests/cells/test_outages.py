@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from gatecell.cells import Job, Shell, engine
+from gatecell.cells.docker import Docker
 from gatecell.config.profiles import Limits
 from gatecell.errors import Unavailable
 from tests.cells.harness import PYTHON, eventually, new_owner, owned_by, printed, running, warmed
@@ -53,6 +54,11 @@ class Forwarder:
         writer.close()
 
 
+def stray_of(owner):
+    with engine.connect() as api:
+        return api.create_container(PYTHON.image, "true", labels={"gatecell.owner": owner})["Id"]
+
+
 async def test_no_container_outlives_a_killed_server(pytestconfig):
     owner = new_owner()
     server = await asyncio.create_subprocess_exec(
@@ -80,11 +86,26 @@ async def test_a_start_sweeps_its_own_strays_and_nobody_elses():
     async with running(owner=theirs) as neighbour:
         await warmed(neighbour, 2)
         before = owned_by(theirs)
-        with engine.connect() as api:
-            stray = api.create_container(PYTHON.image, "true", labels={"gatecell.owner": ours})
+        stray = stray_of(ours)
         async with running(owner=ours):
-            assert stray["Id"] not in owned_by(ours)
+            assert stray not in owned_by(ours)
         assert owned_by(theirs) == before
+
+
+async def test_a_removal_that_fails_is_tried_again(monkeypatch):
+    owner, destroy, left = new_owner(), Docker.destroy, []
+
+    async def leave_one(self, container, *, leaving):
+        await destroy(self, container, leaving=leaving)
+        if not left:
+            left.append(stray_of(owner))
+            raise engine.EngineError("device or resource busy")
+
+    monkeypatch.setattr(Docker, "destroy", leave_one)
+    async with running(owner=owner) as pool:
+        await printed(pool, Shell("true"))
+        await eventually(lambda: left and left[0] not in owned_by(owner))
+        assert await printed(pool, Shell("echo still")) == "still\n"
 
 
 async def test_service_resumes_when_the_engine_returns(tmp_path, monkeypatch):
@@ -114,5 +135,8 @@ async def test_service_resumes_when_the_engine_returns(tmp_path, monkeypatch):
         await forwarder.up()
         await warmed(pool, 2)
         assert await printed(pool, Shell("echo back")) == "back\n"
+        # As when the engine completes a request of before the outage only now.
+        late = await asyncio.to_thread(stray_of, owner)
+        await eventually(lambda: late not in owned_by(owner))
     assert await asyncio.to_thread(owned_by, owner) == set()
     forwarder.down()

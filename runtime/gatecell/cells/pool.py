@@ -125,7 +125,6 @@ class Pool:
         self._specs: Mapping[str, Spec] = {}
         self._listings: Mapping[Spec, bytes] = {}
         self._places: dict[str, set[Place]] = {}
-        self._configuring = asyncio.Lock()
         self._closed = False
 
     async def start(self, progress: Progress, servers: Sequence[Serving] = ()) -> None:
@@ -147,7 +146,7 @@ class Pool:
         servers: Sequence[Serving] = (),
     ) -> None:
         """Whole or not at all. Calls that have a place keep the settings that they began with."""
-        async with self._configuring:
+        async with self._stock.configuring:
             machine = await self._backend.connect()
             specs: dict[str, Spec] = {}
             tried: dict[Spec, Cell] = {}

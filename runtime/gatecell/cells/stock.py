@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Coroutine, Hashable, Mapping
+from contextlib import suppress
 
 import structlog
 
@@ -21,6 +22,7 @@ _AFTER_TAKING, _AFTER_RELEASE = 0.05, 0.005
 _START_TIMEOUT = 120.0
 _PING_INTERVAL, _PROBE_INTERVAL = 2.0, 0.25
 _OUTAGE_PATIENCE = 3.0
+_SWEEPS, _SWEEP_INTERVAL = 20, 3.0
 
 
 class Stock:
@@ -28,6 +30,8 @@ class Stock:
         self.capacity = 0
         self.outage: str | None = None
         """Why the engine cannot be used, while that lasts."""
+        self.configuring = asyncio.Lock()
+        """Held while profiles are made ready, since a sweep would take the containers for that."""
         self._backend = backend
         self._targets: Mapping[Spec, int] = {}
         self._parallel = 1
@@ -36,7 +40,7 @@ class Stock:
         self._shelf = Shelf(self._destroy)
         self._starting: Counter[Spec] = Counter()
         self._held: set[Cell] = set()
-        self._removing = 0
+        self._removing = self._sweeps_left = 0
         self._resting: set[Spec] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
@@ -269,8 +273,24 @@ class Stock:
                 if time.monotonic() > patience:
                     self._turn_away(message)
         log.info("the engine is back")
+        self._keep_sweeping()
         self._resting.clear()
         self.balance()
+
+    def _keep_sweeping(self) -> None:
+        """An engine that faltered may complete an old request late, or fail to remove a cell."""
+
+        async def sweep() -> None:
+            while self._sweeps_left:
+                await asyncio.sleep(_SWEEP_INTERVAL)
+                async with self.configuring:
+                    with suppress(GatecellError):
+                        await self._backend.sweep()
+                self._sweeps_left -= 1
+
+        if not self._sweeps_left:
+            self._spawn(sweep())
+        self._sweeps_left = _SWEEPS
 
     def _turn_away(self, message: str) -> None:
         for waiter in list(self._line):
@@ -305,6 +325,7 @@ class Stock:
             self._suspend(error)
         except GatecellError as error:
             log.error("a cell was not removed", cell=container, reason=str(error))
+            self._keep_sweeping()
         finally:
             self._removing -= 1
             self.balance()
