@@ -50,6 +50,7 @@ async def serving(service: Service, address: Address | None) -> AsyncIterator[Ad
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=1,
+        ssl_ciphers="",  # Python's own. Older uvicorns offer only those of TLS 1.0.
         ssl_certfile=tls.cert if tls else None,
         ssl_keyfile=tls.key if tls else None,
         ssl_ca_certs=str(tls.client_ca) if tls and tls.client_ca else None,

@@ -178,6 +178,7 @@ async def serve(listener: Listener, server: str | None, home: Home, hold: float)
         proxy_headers=False,
         timeout_keep_alive=120,
         timeout_graceful_shutdown=2,
+        ssl_ciphers="",  # Python's own. Older uvicorns offer only those of TLS 1.0.
         ssl_certfile=listener.cert,
         ssl_keyfile=listener.key,
     )
