@@ -2,12 +2,12 @@
 
 import asyncio
 import hashlib
-import os
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from gatecell.calls import ids
 from gatecell.cells import Cell, Place
 from gatecell.errors import BadRequest
 from gatecell.framing import View
@@ -64,9 +64,8 @@ class LiveCall:
         key = require_label("idempotency_key", asked.idempotency_key)
         limits = {limit.name: value for limit, value in asked.limits.ListFields()}
         inputs = Inputs.read(asked.files) if asked.files else NO_INPUTS
-        # An id starts with the time, so that ids sort by age and the index grows at its end.
         return cls(
-            f"{time.time_ns() // 1000:013x}{os.urandom(5).hex()}",
+            ids.new(),
             Request(caller, asked.tool[:_LONGEST_TOOL], asked.arguments, limits, inputs),
             run or None,
             hashlib.sha256(f"{caller}\0{run}\0{key}".encode()).hexdigest() if key else None,

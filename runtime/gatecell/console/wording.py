@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from gatecell.calls.views.clock import arrival
+from gatecell.calls.ids import arrival
 from gatecell.units import DAY, HOUR, MINUTE, format_size
 from gatecell.v1.enums import CHANGE_KIND, OUTCOME
 

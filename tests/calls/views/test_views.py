@@ -11,7 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gatecell.calls.views import activity, audit, clock, pacing
+from gatecell.calls import ids
+from gatecell.calls.views import activity, audit, pacing
 from gatecell.config.store import StoreSettings
 from gatecell.credentials.keys import Principal, Role
 from gatecell.store import calls, runs
@@ -33,7 +34,7 @@ def write(start, tx):
     chance, made = random.Random(1), []
     for n in range(CALLS):
         tx.now = start + 10 * n + chance.uniform(-7, 7)  # So that ids only nearly follow time.
-        call = clock.first_id_at(tx.now) + f"{n:010x}"
+        call = ids.first_id_at(tx.now) + f"{n:010x}"
         run, outcome = chance.choice([None, "r1", "r2", f"own{n}"]), chance.choice(OUTCOMES)
         tool = "rare" if n == 3 else chance.choice("xy")
         row = CallRow(
@@ -116,7 +117,7 @@ async def test_activity_counts_every_call_and_samples_latency_fairly(parts, monk
     monkeypatch.setattr(activity, "_CALLS_A_STEP", 7)
     found = await activity.over(parts, ADMIN, 12, 600)
     for interval in found.intervals:
-        arrived = (r for r in parts.rows if 0 <= clock.arrival(r.id) - interval.start < 600)
+        arrived = (r for r in parts.rows if 0 <= ids.arrival(r.id) - interval.start < 600)
         assert interval.outcomes == Counter(row.outcome or "running" for row in arrived)
     assert found.hits == Counter(
         (r.tool, "time") for r in parts.rows if r.outcome == "limit_exceeded"

@@ -10,8 +10,9 @@ from itertools import accumulate, pairwise
 
 from pydantic_core import from_json
 
+from gatecell.calls import ids
 from gatecell.calls.parts import Parts
-from gatecell.calls.views import audit, clock
+from gatecell.calls.views import audit
 from gatecell.calls.views.pacing import Pace
 from gatecell.credentials.keys import Principal
 from gatecell.outcomes import Outcome
@@ -75,7 +76,7 @@ def percentile(intervals: Sequence[Interval], percent: float) -> float | None:
 async def _count_calls(pace: Pace, made: Activity) -> None:
     under_way = await pace.read(activity.under_way)
     spans = [
-        (clock.first_id_at(one.start), clock.first_id_at(one.start + made.width))
+        (ids.first_id_at(one.start), ids.first_id_at(one.start + made.width))
         for one in made.intervals
     ]
     if pace.is_remote:

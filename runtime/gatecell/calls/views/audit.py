@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from gatecell.calls import ids
 from gatecell.calls.live import require_label
 from gatecell.calls.parts import Parts
-from gatecell.calls.views import clock
 from gatecell.calls.views.pacing import Pace
 from gatecell.credentials.keys import Principal, Role
 from gatecell.errors import Forbidden, NotFound
@@ -74,10 +74,10 @@ def _bounds(tx: Transaction, only: Filter) -> tuple[int, int, str | None]:
     """The ids between which matches lie, and the run that they belong to if a call implies one."""
     since, until, run = [only.since], [only.until], None
     if only.call:
-        if not clock.is_call_id(only.call):
+        if not ids.is_call_id(only.call):
             return 0, 0, None
         run, ended = runs.place_of(tx, only.call)
-        since.append(clock.arrival(only.call) - _SERVER_CLOCKS)
+        since.append(ids.arrival(only.call) - _SERVER_CLOCKS)
         until.append(ended)
     starts = [records.first_at(tx, t - records.CLOCK_SLACK) for t in since if t is not None]
     ends = [records.first_at(tx, t + records.CLOCK_SLACK) for t in until if t is not None]

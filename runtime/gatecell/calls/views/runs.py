@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gatecell.calls import ids
 from gatecell.calls import standing as stored
 from gatecell.calls.runs import describe
 from gatecell.calls.service import Service
-from gatecell.calls.views import clock
 from gatecell.calls.views.pacing import Pace, Page
 from gatecell.credentials.keys import Principal
 from gatecell.errors import NotFound
@@ -65,7 +65,7 @@ async def timeline(
         raise NotFound(f"The caller {caller!r} has no run {run!r}.")
 
     def work(tx: Transaction) -> tuple[Summary, Page[Step, str]]:
-        steps = runs.steps(tx, caller, run, before or clock.LAST_ID, _STEPS + 1)
+        steps = runs.steps(tx, caller, run, before or ids.LAST_ID, _STEPS + 1)
         more = steps[_STEPS - 1].id if steps[_STEPS:] else None
         return _summary(service, tx, caller, run), Page(steps[:_STEPS], more)
 
