@@ -21,7 +21,7 @@ from gatecell.calls.runtime import Runtime
 from gatecell.calls.tending import Tending
 from gatecell.calls.upkeep import Upkeep
 from gatecell.cells import Pool
-from gatecell.cells.backend import Backend
+from gatecell.cells.backend import Backend, Progress
 from gatecell.cells.choice import backend_for
 from gatecell.config.base import Mistake
 from gatecell.config.document import Document
@@ -36,7 +36,6 @@ from gatecell.store.database import Store, StoreError
 from gatecell.store.sqlite import Sqlite
 
 _log = structlog.get_logger()
-Progress = Callable[[str], None]
 _COLLECT_EVERY = 60.0
 _FIXED = ("server", "store", "kubernetes")
 

@@ -9,6 +9,7 @@ from gatecell.config.profiles import Limits, Profile
 from gatecell.errors import GatecellError
 
 Progress = Callable[[str], None]
+"""Is told of each step of long work, in one line."""
 
 
 class CellFailed(GatecellError):

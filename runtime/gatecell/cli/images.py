@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gatecell.cells import engine, images
+from gatecell.cells.backend import Progress
 from gatecell.cells.docker.preparation import Preparation
 from gatecell.cli import terminal
 from gatecell.cli.options import CONFIG, Config, Json
@@ -127,6 +128,6 @@ def _read(config: Path) -> tuple["Document", "root.Config"]:
     return document, document.parse(root.Config)
 
 
-def _timed() -> images.Progress:
+def _timed() -> Progress:
     started = time.monotonic()
     return lambda step: terminal.say(f"[{time.monotonic() - started:4.0f}s] {step}")

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from gatecell.calls import browsing, runs, workspaces
-from gatecell.calls.service import Progress, Service
+from gatecell.calls.service import Service
+from gatecell.cells.backend import Progress
 from gatecell.client import requests
 from gatecell.client.results import Result, Tool
 from gatecell.config.egress import EgressSettings

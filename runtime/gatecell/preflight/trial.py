@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gatecell.calls.service import Progress
+from gatecell.cells.backend import Progress
 from gatecell.errors import GatecellError
 from gatecell.gate.policy import Policy
 from gatecell.outcomes import Outcome

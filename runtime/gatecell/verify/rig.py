@@ -8,7 +8,8 @@ from functools import partial
 import httpx
 
 from gatecell.addresses import Address
-from gatecell.calls.service import Progress, Service, compile_policy
+from gatecell.calls.service import Service, compile_policy
+from gatecell.cells.backend import Progress
 from gatecell.client.results import Result
 from gatecell.config.document import Document
 from gatecell.config.profiles import Profile

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
 
-from gatecell.calls.service import Progress
 from gatecell.cells import engine
+from gatecell.cells.backend import Progress
 from gatecell.config.base import suggest
 from gatecell.config.document import Document
 from gatecell.config.kubernetes import Kubernetes

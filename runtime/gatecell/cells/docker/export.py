@@ -7,8 +7,9 @@ from pathlib import Path
 import docker
 import docker.errors
 
+from gatecell.cells.backend import Progress
 from gatecell.cells.engine import translated
-from gatecell.cells.images.transfer import ImageError, Progress, checked
+from gatecell.cells.images.transfer import ImageError, checked
 from gatecell.units import MIB
 
 Named = Mapping[str, str]

@@ -5,6 +5,6 @@ when that changes. Everything here blocks, and raises only `GatecellError`s.
 """
 
 from gatecell.cells.images.catalog import Listed, build, ensure, listing
-from gatecell.cells.images.transfer import ImageError, Progress
+from gatecell.cells.images.transfer import ImageError
 
-__all__ = ["ImageError", "Listed", "Progress", "build", "ensure", "listing"]
+__all__ = ["ImageError", "Listed", "build", "ensure", "listing"]

@@ -12,10 +12,11 @@ from typing import IO, Any
 import docker
 import docker.errors
 
+from gatecell.cells.backend import Progress
 from gatecell.cells.engine import translated
 from gatecell.cells.images import wheels
 from gatecell.cells.images.recipes import DIGEST_LABEL, PARENT_LABEL, Recipe
-from gatecell.cells.images.transfer import ImageError, Progress, checked
+from gatecell.cells.images.transfer import ImageError, checked
 
 _LONGEST_SILENCE = 900
 

@@ -10,9 +10,10 @@ from typing import Literal
 import docker
 
 from gatecell import assets
+from gatecell.cells.backend import Progress
 from gatecell.cells.images import builder, debian, recipes
 from gatecell.cells.images.recipes import Recipe
-from gatecell.cells.images.transfer import ImageError, Progress, inspect, pull
+from gatecell.cells.images.transfer import ImageError, inspect, pull
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import docker
 
+from gatecell.cells.backend import Progress
 from gatecell.cells.engine import translated
 from gatecell.cells.images.recipes import NAMESPACE
-from gatecell.cells.images.transfer import ImageError, Progress, inspect, pull, run
+from gatecell.cells.images.transfer import ImageError, inspect, pull, run
 
 _LEFT_OUT = ("doc/*", "info/*", "locale/*", "man/*")
 

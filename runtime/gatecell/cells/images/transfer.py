@@ -1,17 +1,15 @@
 """Asks the engine about images, pulls them, and follows its progress reports."""
 
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import docker
 import docker.errors
 
+from gatecell.cells.backend import Progress
 from gatecell.cells.engine import EngineError, translated
 from gatecell.errors import GatecellError
-
-Progress = Callable[[str], None]
-"""Is told of each step of long work, in one line."""
 
 
 class ImageError(GatecellError):
