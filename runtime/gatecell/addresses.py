@@ -1,6 +1,7 @@
 """Where a server listens and a client connects."""
 
 import ipaddress
+import socket
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -37,6 +38,20 @@ class Address(NamedTuple):
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
             return False
+
+    def listen(self) -> socket.socket:
+        """For a host and port. Raises OSError."""
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        return socket.create_server((self.host, self.port), family=family)
+
+    def answers(self) -> bool:
+        """For a Unix socket, whose file may have outlived its server."""
+        with socket.socket(socket.AF_UNIX) as probe:
+            try:
+                probe.connect(self.host)
+            except OSError:
+                return False
+        return True
 
     def __str__(self) -> str:
         if self.port is None:

@@ -2,9 +2,7 @@
 
 import asyncio
 import errno
-import fcntl
 import os
-import socket
 import stat
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,6 +25,7 @@ from gatecell.config.root import Config
 from gatecell.config.server import Server
 from gatecell.credentials.secrets import Vault
 from gatecell.errors import GatecellError
+from gatecell.store import folder
 from gatecell.store.database import Store
 from gatecell.units import format_size
 
@@ -140,7 +139,7 @@ def _state(state: Path) -> Iterator[Finding]:
     elif nearest != state:
         yield Finding("ok", "state", f"{state} will be made on first use.")
     else:
-        if (state / "gatecell.db").exists():
+        if (state / folder.DATABASE).exists():
             Store(state, create=False).close()
         if state.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             yield Finding("warn", "state", f"{state} is open to others. Run `chmod 700 {state}`.")
@@ -153,7 +152,7 @@ def _port(server: Server, address: Address, state: Path) -> Iterator[Finding]:
     try:
         _try_to_listen(address)
     except OSError as error:
-        if error.errno == errno.EADDRINUSE and _is_served(state):
+        if error.errno == errno.EADDRINUSE and folder.is_served(state):
             yield Finding("ok", "port", f"{address} is in use, and a server is running on {state}.")
         else:
             fix = "Choose another address with --listen, or under `server:`."
@@ -164,20 +163,8 @@ def _port(server: Server, address: Address, state: Path) -> Iterator[Finding]:
 
 def _try_to_listen(address: Address) -> None:
     if address.port is not None:
-        family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-        socket.create_server((address.host, address.port), family=family).close()
-        return
-    with socket.socket(socket.AF_UNIX) as probe:
-        if probe.connect_ex(address.host) == 0:
-            raise OSError(errno.EADDRINUSE, os.strerror(errno.EADDRINUSE))
-    if not os.access(Path(address.host).parent, os.W_OK):
+        address.listen().close()
+    elif address.answers():
+        raise OSError(errno.EADDRINUSE, os.strerror(errno.EADDRINUSE))
+    elif not os.access(Path(address.host).parent, os.W_OK):
         raise OSError("Its folder is missing or cannot be written")
-
-
-def _is_served(state: Path) -> bool:
-    try:
-        with (state / "server.lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False

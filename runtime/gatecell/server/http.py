@@ -77,9 +77,8 @@ def _listen_by_default() -> socket.socket:
 def _listen(address: Address) -> socket.socket:
     if address.port is None:
         raise Mistake("give a host and port, like 127.0.0.1:7412", "server", "http")
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        return socket.create_server(tuple(address), family=family)
+        return address.listen()
     except OSError as error:
         raise Mistake(f"cannot listen on {address}: {error.strerror}", "server", "http") from None
 

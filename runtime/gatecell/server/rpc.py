@@ -1,7 +1,6 @@
 """The gRPC server: its services, its options and its port."""
 
 import asyncio
-import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -87,7 +86,7 @@ async def _report_health(service: Service, checks: health.aio.HealthServicer) ->
 
 def _bind(server: grpc.aio.Server, address: Address, tls: Tls | None) -> Address:
     try:
-        if address.port is None and _answers(address.host):
+        if address.port is None and address.answers():
             raise RuntimeError  # gRPC would replace the other server's socket file.
         if tls and address.port is not None:
             port = server.add_secure_port(str(address), credentials(tls))
@@ -99,15 +98,6 @@ def _bind(server: grpc.aio.Server, address: Address, tls: Tls | None) -> Address
             " Choose another with --listen."
         ) from None
     return address if address.port is None else address._replace(port=port)
-
-
-def _answers(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        try:
-            probe.connect(path)
-        except OSError:
-            return False
-    return True
 
 
 def credentials(tls: Tls) -> grpc.ServerCredentials:

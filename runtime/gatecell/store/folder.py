@@ -10,6 +10,7 @@ from pathlib import Path
 from gatecell.errors import GatecellError
 
 DATABASE = "gatecell.db"
+_LOCK = "server.lock"
 _SHARED = "shared-store"
 """Marks the folder of a server whose store is PostgreSQL."""
 
@@ -56,7 +57,7 @@ def require_not_shared(state: Path) -> None:
 @contextmanager
 def sole_server(state: Path) -> Iterator[None]:
     """A second server would take the first one's running calls and cells for crashed ones."""
-    with make(state, "server.lock").open("w") as lock:
+    with make(state, _LOCK).open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -64,3 +65,12 @@ def sole_server(state: Path) -> Iterator[None]:
                 f"Another server is using {state}. Stop it, or give this one its own --state."
             ) from None
         yield
+
+
+def is_served(state: Path) -> bool:
+    try:
+        with (state / _LOCK).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

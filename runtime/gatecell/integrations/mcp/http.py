@@ -209,9 +209,8 @@ def _require_protection(listener: Listener) -> None:
 def _bind(address: Address) -> socket.socket:
     if address.port is None:
         raise GatecellError("--listen needs a host and port, like 127.0.0.1:7414.")
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        return socket.create_server(tuple(address), family=family)
+        return address.listen()
     except OSError as error:
         raise GatecellError(f"Cannot listen on {address}: {error.strerror}.") from None
 
