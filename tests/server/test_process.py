@@ -10,10 +10,22 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from gatecell.errors import Disconnected, Overloaded, Unavailable
+from gatecell.units import MIB
 from gatecell.v1.runtime_pb2 import ExecuteRequest
 from gatecell.v1.runtime_pb2_grpc import RuntimeStub
 from tests.cells.test_outages import Forwarder
-from tests.harness import ASK, ECHO, NAP, Server, begin, config, eventually, finish, gatecell
+from tests.harness import (
+    ASK,
+    ECHO,
+    NAP,
+    Server,
+    at_once,
+    begin,
+    config,
+    eventually,
+    finish,
+    gatecell,
+)
 
 SLOW = ECHO | {"command": ["sh", "-c", "echo begun; sleep 1; echo done"]}
 TOOLS = {"echo": ECHO, "ask": ASK, "nap": NAP, "slow": SLOW, "paid": ECHO | {"price": 1}}
@@ -100,6 +112,14 @@ def test_after_sigkill_the_call_is_interrupted_and_never_rerun(server):
 
 def test_a_crash_would_leave_no_core(server):
     assert max(psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_CORE)) in (0, 1)
+
+
+def test_memory_goes_back_to_the_system_after_large_calls(server):
+    process, arguments = psutil.Process(server.process.pid), {"code": "#" + "東" * MIB}
+    before = process.memory_info().rss
+    results = at_once(lambda _: server.agent.execute("run_python", arguments), range(6))
+    assert all(result.ok for result in results)
+    eventually(lambda: process.memory_info().rss < before + 15 * MIB)
 
 
 def test_a_second_server_on_the_state_folder_leaves_the_first_alone(server):

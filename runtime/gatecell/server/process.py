@@ -19,7 +19,7 @@ from gatecell.calls.service import Service, compile_policy
 from gatecell.config.document import Document
 from gatecell.config.telemetry import LogLevel, Telemetry
 from gatecell.errors import GatecellError
-from gatecell.server import rpc, scraping
+from gatecell.server import memory, rpc, scraping
 from gatecell.telemetry import logs, outlets
 
 _log = structlog.get_logger()
@@ -35,6 +35,7 @@ class Running:
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
+    memory.use_one_heap()
     logs.configure("warning")
     # A core would hold secrets and users' data. Where cores go to a pipe, only 1 stops them, not 0.
     with suppress(ValueError):  # The hard limit is 0, and cannot be raised.
@@ -105,6 +106,7 @@ async def running(
             loop.add_signal_handler(number, stopping.set)
         reloads = asyncio.create_task(_reload_when(reloading, service, source, log_level))
         stack.callback(reloads.cancel)
+        stack.callback(asyncio.create_task(memory.return_when_quiet()).cancel)
         # What start-up built lives for good; without this, each full collection walks all of it.
         gc.freeze()
         yield Running(service, address, http, stopping)
