@@ -125,6 +125,7 @@ class Pool:
         self._specs: Mapping[str, Spec] = {}
         self._listings: Mapping[Spec, bytes] = {}
         self._places: dict[str, set[Place]] = {}
+        self._configuring = asyncio.Lock()
         self._closed = False
 
     async def start(self, progress: Progress, servers: Sequence[Serving] = ()) -> None:
@@ -133,7 +134,7 @@ class Pool:
             await self._backend.connect()
             await self._backend.sweep()
             await self.reconfigure(self._profiles, self._capacity, progress, servers)
-            self._stock.watch_engine()
+            self._stock.outages.watch()
         except BaseException:
             await self.close()
             raise
@@ -146,7 +147,7 @@ class Pool:
         servers: Sequence[Serving] = (),
     ) -> None:
         """Whole or not at all. Calls that have a place keep the settings that they began with."""
-        async with self._stock.configuring:
+        async with self._configuring, self._stock.outages.no_sweep:
             machine = await self._backend.connect()
             specs: dict[str, Spec] = {}
             tried: dict[Spec, Cell] = {}
@@ -202,8 +203,8 @@ class Pool:
         """Admit a call, or raise `Overloaded` or `Unavailable`. No cell is taken or started."""
         if self._closed or profile not in self._specs:
             raise Unavailable("The server is starting, reloading or shutting down.", RETRY_AFTER)
-        if self._stock.outage:
-            raise Unavailable(self._stock.outage, RETRY_AFTER)
+        if outage := self._stock.outages.current:
+            raise Unavailable(outage, RETRY_AFTER)
         if shortage := self._pressure.shortage():
             raise Overloaded(f"The server is short of {shortage}.", 5.0)
         if not self._has_room_for(caller):
@@ -228,7 +229,7 @@ class Pool:
             name: ProfileStatus(self._stock.warm(spec), count[name, True], count[name, False])
             for name, spec in self._specs.items()
         }
-        return Status(profiles, self._stock.capacity, self._stock.outage is None)
+        return Status(profiles, self._stock.capacity, not self._stock.outages.current)
 
     async def close(self) -> None:
         """Every container of this pool is gone when this returns. Running jobs end as faults."""

@@ -1,16 +1,15 @@
 """The live cells: which to start next, who gets each, and their removal."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Coroutine, Hashable, Mapping
-from contextlib import suppress
 
 import structlog
 
 from gatecell.cells.backend import Backend, CellFailed, Spec
 from gatecell.cells.cell import Cell
 from gatecell.cells.line import Line, Waiter
+from gatecell.cells.outages import Outages
 from gatecell.cells.shelf import Prepare, Shelf
 from gatecell.errors import GatecellError, Unavailable
 
@@ -20,18 +19,12 @@ RETRY_AFTER = 2.0
 # Removal and refill would take the CPU from a short call, or from its reply.
 _AFTER_TAKING, _AFTER_RELEASE = 0.05, 0.005
 _START_TIMEOUT = 120.0
-_PING_INTERVAL, _PROBE_INTERVAL = 2.0, 0.25
-_OUTAGE_PATIENCE = 3.0
-_SWEEPS, _SWEEP_INTERVAL = 20, 3.0
 
 
 class Stock:
     def __init__(self, backend: Backend) -> None:
         self.capacity = 0
-        self.outage: str | None = None
-        """Why the engine cannot be used, while that lasts."""
-        self.configuring = asyncio.Lock()
-        """Held while profiles are made ready, since a sweep would take the containers for that."""
+        self.outages = Outages(backend, self._spawn, self._turn_away, self._resume)
         self._backend = backend
         self._targets: Mapping[Spec, int] = {}
         self._parallel = 1
@@ -40,7 +33,7 @@ class Stock:
         self._shelf = Shelf(self._destroy)
         self._starting: Counter[Spec] = Counter()
         self._held: set[Cell] = set()
-        self._removing = self._sweeps_left = 0
+        self._removing = 0
         self._resting: set[Spec] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
@@ -58,20 +51,6 @@ class Stock:
                 self._destroy(cells.pop())
             if not cells:
                 del self._warm[spec]
-
-    def watch_engine(self) -> None:
-        """An engine that hangs breaks no connection, so only asking finds it out."""
-
-        async def watch() -> None:
-            while True:
-                await asyncio.sleep(_PING_INTERVAL)
-                try:
-                    if not self.outage:
-                        await self._backend.ping()
-                except GatecellError as error:
-                    self._suspend(error)
-
-        self._spawn(watch())
 
     def warm(self, spec: Spec) -> int:
         return len(self._warm.get(spec, ()))
@@ -172,7 +151,9 @@ class Stock:
 
     def balance(self) -> None:
         """Start what is most needed, for as long as there is room."""
-        while not (self._closed or self.outage) and self._starting.total() < self._parallel:
+        if self._closed or self.outages.current:
+            return
+        while self._starting.total() < self._parallel:
             needed = self._needed()
             spec = needed or self._wanted_aside() or self._short()
             if spec is None:
@@ -236,7 +217,7 @@ class Stock:
         try:
             await self._backend.connect()
         except GatecellError as outage:
-            self._suspend(outage)
+            self.outages.begin(outage)
             return
         log.error("a cell did not start", image=spec.image.id, reason=str(error))
         self._rest(spec)
@@ -254,43 +235,9 @@ class Stock:
         self._resting.add(spec)
         asyncio.get_running_loop().call_later(1, resume)
 
-    def _suspend(self, error: GatecellError) -> None:
-        if not self.outage:
-            log.error("the engine is down", reason=str(error))
-            self.outage = "The container engine is not answering, so no tool can run for now."
-            self._spawn(self._await_engine(self.outage))
-
-    async def _await_engine(self, message: str) -> None:
-        patience = time.monotonic() + _OUTAGE_PATIENCE
-        while self.outage:
-            await asyncio.sleep(_PROBE_INTERVAL)
-            try:
-                await self._backend.ping()
-                await self._backend.connect()
-                await self._backend.sweep()
-                self.outage = None
-            except GatecellError:
-                if time.monotonic() > patience:
-                    self._turn_away(message)
-        log.info("the engine is back")
-        self._keep_sweeping()
+    def _resume(self) -> None:
         self._resting.clear()
         self.balance()
-
-    def _keep_sweeping(self) -> None:
-        """An engine that faltered may complete an old request late, or fail to remove a cell."""
-
-        async def sweep() -> None:
-            while self._sweeps_left:
-                await asyncio.sleep(_SWEEP_INTERVAL)
-                async with self.configuring:
-                    with suppress(GatecellError):
-                        await self._backend.sweep()
-                self._sweeps_left -= 1
-
-        if not self._sweeps_left:
-            self._spawn(sweep())
-        self._sweeps_left = _SWEEPS
 
     def _turn_away(self, message: str) -> None:
         for waiter in list(self._line):
@@ -322,10 +269,10 @@ class Stock:
         try:
             await self._backend.destroy(container, leaving=leaving)
         except Unavailable as error:
-            self._suspend(error)
+            self.outages.begin(error)
         except GatecellError as error:
             log.error("a cell was not removed", cell=container, reason=str(error))
-            self._keep_sweeping()
+            self.outages.keep_sweeping()
         finally:
             self._removing -= 1
             self.balance()
