@@ -53,6 +53,9 @@ def site():
     """A web server that answers from its `pages`, to those who send its `authorization`."""
 
     class Pages(BaseHTTPRequestHandler):
+        # containerd falls back from TLS only if its hello is answered with a status line.
+        default_request_version = "HTTP/1.0"
+
         def do_GET(self):
             kind, body = server.pages.get(self.path, ("text/plain", b""))
             admitted = self.headers["Authorization"] == server.authorization
