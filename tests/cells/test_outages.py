@@ -108,6 +108,26 @@ async def test_a_removal_that_fails_is_tried_again(monkeypatch):
         assert await printed(pool, Shell("echo still")) == "still\n"
 
 
+async def test_a_proxy_that_answers_for_a_stopped_engine_is_not_taken_for_it(tmp_path, monkeypatch):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 503 Paused\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        writer.close()
+
+    forwarder, backend = Forwarder(tmp_path / "engine"), Docker(new_owner())
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/engine")
+    await forwarder.up()
+    await backend.connect()
+    await backend.ping()
+    forwarder.down()
+    async with await asyncio.start_unix_server(refuse, tmp_path / "engine"):
+        try:
+            with pytest.raises(Unavailable, match="503"):
+                await backend.ping()
+        finally:
+            await backend.close()
+
+
 async def test_service_resumes_when_the_engine_returns(tmp_path, monkeypatch):
     forwarder = Forwarder(tmp_path / "engine")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/engine")

@@ -59,7 +59,9 @@ class Docker:
 
     async def ping(self) -> None:
         api = self._api
-        await self._call("answer", lambda: api.get(f"{api.base_url}/_ping", timeout=_TIME_TO_PING))
+        ask = partial(api.get, f"{api.base_url}/_ping", timeout=_TIME_TO_PING)
+        # Docker Desktop answers with an error for an engine that is down or paused.
+        await self._call("answer", lambda: ask().raise_for_status())
 
     async def prepare(self, profile: Profile, progress: Progress) -> Spec:
         preparation = self._preparation = self._preparation or Preparation(self._api, self._labels)
