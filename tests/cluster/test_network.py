@@ -8,7 +8,7 @@ from gatecell.cells import CellFailed, Shell
 from gatecell.cells.kubernetes.backend import Cluster
 from gatecell.config.profiles import Profile
 from gatecell.errors import Unavailable
-from tests.cells.harness import PYTHON, call, eventually, printed, quiet, running
+from tests.cells.harness import PYTHON, call, eventually, printed, quiet, running, warmed
 
 
 async def test_a_policy_that_is_accepted_but_not_enforced_stops_the_server(namespace):
@@ -27,9 +27,10 @@ async def test_an_opening_that_the_listener_would_miss_stops_the_server(namespac
 
 
 async def test_when_enforcement_lapses_calls_end_and_none_is_taken_until_it_is_back(namespace):
-    async with running(cluster=namespace.settings) as pool:
+    async with running(Profile(image=PYTHON.image, warm=1), cluster=namespace.settings) as pool:
         sleeping = asyncio.create_task(call(pool, Shell("sleep 100"), {"timeout": 100}))
         await eventually(lambda: pool.status().profiles["p"].busy)
+        await warmed(pool, 1)  # A pod that is still starting would wait out the lapse, and stay.
         exposed = set(namespace.cells())
         await asyncio.to_thread(namespace.enforce, False)
         assert (await asyncio.wait_for(sleeping, 20)).fault

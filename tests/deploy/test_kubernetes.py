@@ -39,6 +39,13 @@ def test_the_control_pod_may_reach_the_probe_port_alone(overlay: str):
     assert [{port["port"] for port in rule["ports"]} for rule in rules] == [{settings.probe_port}]
 
 
+def test_the_servers_own_policy_never_keeps_a_cell_from_the_probe_port():
+    policies = {each["metadata"]["name"]: each for each in read_yaml(FOLDER / "base/network.yaml")}
+    open_to_all = [rule for rule in policies["servers"]["spec"]["ingress"] if "from" not in rule]
+    ports = {port["port"] for rule in open_to_all for port in rule["ports"]}
+    assert ports == {shipped("single").kubernetes.probe_port}
+
+
 @pytest.mark.parametrize(
     ("overlay", "quota", "servers"),
     [("single", "base/quotas.yaml", 1), ("fleet", "fleet/quota.yaml", 4)],

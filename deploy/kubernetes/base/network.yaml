@@ -41,11 +41,9 @@ spec:
       ports:
         - {port: 7411, protocol: TCP}
         - {port: 7412, protocol: TCP}
-    # Open to all of the cells' namespace, so that only the cells' own policy can be what stops them.
-    - from:
-        - namespaceSelector:
-            matchLabels: {kubernetes.io/metadata.name: gatecell-cells}
-      ports:
+    # Open to everyone, so that only a cell's own policy can be what stops it. A plugin takes time to
+    # learn which pods a selector means. The listener reads nothing and says nothing.
+    - ports:
         - {port: 7413, protocol: TCP}
         - {port: 7413, protocol: UDP}
 ---

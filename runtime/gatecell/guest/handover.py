@@ -18,7 +18,7 @@ import time
 from . import kernel, layout, usage
 
 FURNISH, HAND_OVER, CELL, WATCH = "--furnish", "--hand-over", "--cell", "--watch"
-DIAL, DATAGRAM, REACHED = b"d", b"u", b"1"
+DIAL, DATAGRAM, NOTHING, REACHED = b"d", b"u", b"-", b"1"
 STAMP = layout.GUEST + "/stamp"
 """Holds the guest's version and the id of the image beneath it."""
 SEALED = layout.GUEST + "/sealed"
@@ -28,6 +28,7 @@ POLICY_DELAY = 15.0
 
 _DOOR = b"\0gatecell"
 _PATIENCE = 60.0
+_LONGEST_UNASKED = 600.0
 _DIAL_TIME = 0.5
 _CGROUPS = "/sys/fs/cgroup/"
 _NOT_ON_DISK = ("tmpfs", "proc", "sysfs", "devpts", "devtmpfs", "dev", "mqueue")
@@ -108,7 +109,8 @@ def _leave_with_the_server() -> None:
 
 
 def _watch(listener: tuple[bytes, int]) -> None:
-    while request := os.read(0, 1):
+    """A lookout has no deadline, and its stream can stay open after its server has gone."""
+    while select.select([0], (), (), _LONGEST_UNASKED)[0] and (request := os.read(0, 1)):
         if request == DATAGRAM:
             _socket.socket(_family(listener), _socket.SOCK_DGRAM).sendto(request, listener)
         os.write(1, REACHED if request == DIAL and _reaches(listener) else b"0")

@@ -108,10 +108,15 @@ class Network:
         if not self.spec:
             return
         listener = "port {1} of {0}".format(*self._pods.listener)
-        control = asyncio.create_task(
-            self.control.reaches(self.spec, expected=True, patience=_TIME_TO_GET_THROUGH)
+        # The sentry dials last. Until the control is through, it may be blocked for any reason.
+        through, started = await asyncio.gather(
+            self.control.reaches(self.spec, expected=True, patience=_TIME_TO_GET_THROUGH),
+            self.sentry.ask(self.spec, handover.NOTHING),
+            return_exceptions=True,
         )
         try:
+            if isinstance(started, BaseException):
+                raise started
             if await self.sentry.reaches(self.spec, expected=False, patience=0):
                 raise Exposed(
                     f"The cluster accepts the NetworkPolicy in {self._namespace} but does not"
@@ -119,15 +124,11 @@ class Network:
                     " plugin that enforces NetworkPolicy.",
                     _RETRY_AFTER,
                 )
-            through = await control
+            if isinstance(through, BaseException):
+                raise through
         except CellFailed as failure:
             problem = f"The NetworkPolicy cannot be tested: {failure}."
             raise Unavailable(problem, _RETRY_AFTER) from None
-        finally:
-            # Cancelling would end the control's pod, so only a closing server does that.
-            if (task := asyncio.current_task()) and task.cancelling():
-                control.cancel()
-            await asyncio.gather(control, return_exceptions=True)
         if not through:
             raise Unavailable(
                 "The NetworkPolicy cannot be tested: the control pod does not reach this server on"
