@@ -2,7 +2,9 @@
 
 import json
 import socket
+import ssl
 import tarfile
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,12 +17,12 @@ from tests.cells.harness import PYTHON
 from tests.harness import gatecell
 
 
-def kubeconfig(folder, **cluster):
+def kubeconfig(folder, user=(("tokenFile", "token"),), **cluster):
     document = {
         "current-context": "a",
         "contexts": [{"name": "a", "context": {"cluster": "b", "user": "c"}}],
         "clusters": [{"name": "b", "cluster": cluster}],
-        "users": [{"name": "c", "user": {"tokenFile": "token"}}],
+        "users": [{"name": "c", "user": user and dict(user)}],
     }
     (folder / "kubeconfig").write_text(json.dumps(document))
     (folder / "token").write_text("first\n")
@@ -48,6 +50,33 @@ async def test_a_rotated_token_is_read_again(tmp_path):
     first = await found.token()
     (tmp_path / "token").write_text("second")
     assert (first, await found.token()) == ("first", "second")
+
+
+@pytest.mark.parametrize(("life", "then"), [(4, "second"), (3600, "first")])
+async def test_a_plugins_token_is_kept_but_not_past_its_end(tmp_path, life, then):
+    plugin = {"apiVersion": "v1", "command": "cat", "args": [str(tmp_path / "answer")]}
+    found = access.find(kubeconfig(tmp_path, {"exec": plugin}, server="https://example.com"))
+    end = f"{datetime.now(UTC) + timedelta(seconds=life):%Y-%m-%dT%H:%M:%SZ}"
+    given = []
+    for token in ("first", "second"):
+        status = {"token": token, "expirationTimestamp": end}
+        (tmp_path / "answer").write_text(json.dumps({"status": status}))
+        given.append(await found.token())
+    assert given == ["first", then]
+
+
+def test_an_authority_needs_no_key_identifier_but_the_server_is_checked(tmp_path, monkeypatch):
+    newer_pythons = ssl.create_default_context()
+    newer_pythons.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda **_: newer_pythons)
+    tls = access.find(kubeconfig(tmp_path, server="https://example.com")).tls
+    assert ssl.VERIFY_X509_STRICT not in tls.verify_flags
+    assert (tls.verify_mode, tls.check_hostname) == (ssl.CERT_REQUIRED, True)
+
+
+def test_a_kubeconfig_with_an_empty_user_is_named(tmp_path):
+    with pytest.raises(GatecellError, match="gives no way into a cluster"):
+        access.find(kubeconfig(tmp_path, None, server="https://example.com"))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from gatecell.config.kubernetes import Kubernetes
 from gatecell.errors import GatecellError
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_KEPT_FOR = 60.0
+_KEPT_FOR, _BEFORE_EXPIRY = 60.0, 5.0
 Token = Callable[[], Awaitable[str | None]]
 
 
@@ -41,13 +42,13 @@ def find(settings: Kubernetes) -> Access:
             return _from_kubeconfig(source)
         address = f"[{host}]" if ":" in str(host) else host
         server = f"https://{address}:{os.environ['KUBERNETES_SERVICE_PORT']}"
-        tls = ssl.create_default_context(cafile=source / "ca.crt")
+        tls = _trusting((source / "ca.crt").read_bytes())
         return Access(server, tls, _token({"tokenFile": "token"}, source))
     except OSError as error:
         problem = error.strerror or str(error)
     except KeyError as error:
         problem = f"it lacks {error}"
-    except (YAMLError, TypeError, ValueError):  # Their text may quote a credential.
+    except (YAMLError, AttributeError, TypeError, ValueError):  # They may quote a credential.
         problem = "it is not a valid kubeconfig"
     raise GatecellError(
         f"{source} gives no way into a cluster: {problem}. Run in a pod that has a service"
@@ -73,14 +74,20 @@ def _from_kubeconfig(file: Path) -> Access:
             f"{file} does not check who answers at {cluster['server']}, and all that tools read"
             " and write goes there. Use https, with the cluster's certificate-authority."
         )
-    authority = pem(cluster, "certificate-authority")
-    tls = ssl.create_default_context(cadata=authority.decode() if authority else None)
+    tls = _trusting(pem(cluster, "certificate-authority"))
     if certificate := pem(user, "client-certificate"):
         with tempfile.NamedTemporaryFile(buffering=0) as pair:
             pair.write(certificate + b"\n" + (pem(user, "client-key") or b""))
             tls.load_cert_chain(pair.name)
     token = _Plugin(user["exec"], folder) if user.get("exec") else _token(user, folder)
     return Access(cluster["server"].rstrip("/"), tls, token)
+
+
+def _trusting(authority: bytes | None) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cadata=authority.decode() if authority else None)
+    # Python 3.13 would refuse an authority with no key identifier, which many clusters have.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return tls
 
 
 def _token(user: Mapping[str, str], folder: Path) -> Token:
@@ -108,15 +115,20 @@ class _Plugin:
     async def __call__(self) -> str:
         async with self._asking:
             if time.monotonic() >= self._until:
-                self._token = await asyncio.to_thread(self._ask)
-                self._until = time.monotonic() + _KEPT_FOR
+                self._token, life = await asyncio.to_thread(self._ask)
+                self._until = time.monotonic() + life
         return self._token
 
-    def _ask(self) -> str:
+    def _ask(self) -> tuple[str, float]:
+        """A token and how long to keep it. A plugin's own cache may give one that ends soon."""
         try:
             printed = subprocess.check_output(
                 self._argv, stdin=subprocess.DEVNULL, env=os.environ | self._env, timeout=30
             )
-            return str(json.loads(printed)["status"]["token"])
+            status = json.loads(printed)["status"]
+            token, life = str(status["token"]), _KEPT_FOR
+            if expiry := status.get("expirationTimestamp"):
+                life = datetime.fromisoformat(expiry).timestamp() - time.time() - _BEFORE_EXPIRY
+            return token, min(life, _KEPT_FOR)
         except (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError):
             raise OSError(f"{self._argv[0]}, which the kubeconfig names, gave no token") from None
