@@ -24,7 +24,8 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
-    ulimits: {core: 0}
+    # A core would hold secrets and users' data. Under a limit of 0 a crash reporter still gets it.
+    ulimits: {core: 1}
     # Longer than `server.drain`, with time to remove the cells.
     stop_grace_period: 100s
     logging: {driver: local}

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import trustme
 
 from gatecell.cells import Command, Script, Shell, engine, inside, seccomp
-from gatecell.cells.kubernetes import backend, names, pod, status
+from gatecell.cells.kubernetes import backend, names, pod, status, stream
 from gatecell.cells.kubernetes.api import Api
 from gatecell.config.kubernetes import Kubernetes
 from gatecell.config.profiles import Profile
@@ -43,6 +43,14 @@ async def test_a_pod_that_is_deleted_under_a_call_is_not_a_memory_kill(namespace
         await asyncio.to_thread(namespace.kubectl, "delete", "pods", *doomed)
         ending = await sleeping
     assert (ending.limit, ending.exit_code, bool(ending.fault)) == (None, None, True)
+
+
+async def test_a_quiet_call_lives_on_its_nodes_pongs_and_can_leave_no_core(namespace, monkeypatch):
+    monkeypatch.setattr(stream, "_KEEP_ALIVE", 0.2)
+    monkeypatch.setattr(stream, "_LONGEST_SILENCE", 4.0)
+    code = "import resource as r, time; time.sleep(5); print(r.getrlimit(r.RLIMIT_CORE))"
+    async with running(ONE, cluster=namespace.settings) as pool:
+        assert await printed(pool, Script(code)) == "(1, 1)\n"
 
 
 async def test_two_servers_that_draw_the_same_user_do_not_share_it(namespace, monkeypatch):
@@ -128,7 +136,7 @@ async def test_an_old_warm_cell_is_replaced(namespace, monkeypatch):
     async with running(ONE, cluster=namespace.settings) as pool:
         await warmed(pool, 1)
         (old,) = namespace.cells()
-        monkeypatch.setattr(backend.Cluster, "_is_stale", lambda _, stream, __: old in stream.id)
+        monkeypatch.setattr(backend.Cluster, "_is_stale", lambda _, cell, __: old in cell.id)
         await eventually(lambda: old not in namespace.cells())
         await warmed(pool, 1)
 

@@ -1,8 +1,8 @@
 """Cells: containers that are started ahead, serve one call and are destroyed.
 
 A call takes a `Place` from the `Pool`, gets a `Cell` through it, runs one `Job` there and releases
-the place. Everything that a cell sends is untrusted. Only `docker/` knows which engine runs the
-cells; the rest works through the small surface in `backend`.
+the place. Everything that a cell sends is untrusted. Only the two back ends, `docker/` and
+`kubernetes/`, know what runs the cells; the rest works through the small surface in `backend`.
 """
 
 from gatecell.cells.backend import CellFailed

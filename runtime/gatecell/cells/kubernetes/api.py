@@ -20,7 +20,7 @@ from gatecell.errors import GatecellError, Unavailable
 
 _RETRY_AFTER = 2.0
 _REQUEST = aiohttp.ClientTimeout(total=15)
-_WATCH_TIME = 240
+_WATCH_TIME = 50
 
 
 class Refused(GatecellError):
@@ -90,7 +90,7 @@ class Api:
         return bool(json.loads(answer)["status"]["allowed"])
 
     async def watch(self, **query: str) -> AsyncIterator[tuple[str, Pod]]:
-        """Ends after some minutes, so that a connection that died in silence is not kept."""
+        """Ends before a load balancer drops it as idle, and soon after it has died in silence."""
         query |= {"watch": "1", "timeoutSeconds": str(_WATCH_TIME)}
         patience = aiohttp.ClientTimeout(total=_WATCH_TIME + 15)
         with self._translated("watch pods"):

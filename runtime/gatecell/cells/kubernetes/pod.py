@@ -39,7 +39,9 @@ def manifest(
     sizes = inside.scratch_sizes(spec.disk)
     sizes[layout.WORKSPACE] += _PASSWD
     # The guest sets these itself. The kernel counts `nproc` by user, across the node.
-    ulimits = ",".join(f"{k}={v}" for k, v in (inside.ULIMITS | {"nproc": spec.pids}).items())
+    # It gives a core to the node's crash reporter under a limit of 0, but not under one of 1.
+    caps = inside.ULIMITS | {"nproc": spec.pids, "core": 1}
+    ulimits = ",".join(f"{name}={most}" for name, most in caps.items())
     seccomp = names.seccomp_profile(spec.seccomp)
     variables = inside.variables(spec) if deadline else {}
     pull = "IfNotPresent" if "@" in spec.image.with_guest else "Always"

@@ -16,8 +16,10 @@ from gatecell.units import KIB, MIB
 _STDIN, _STDERR, _STATUS = b"\0", 2, 3
 _PIECE = MIB
 _LONGEST_LINE = 64 * KIB
-_KEEP_ALIVE = 20.0
+_KEEP_ALIVE = 10.0
 """Load balancers cut a connection that has been silent for a minute."""
+_LONGEST_SILENCE = 40.0
+"""A node that loses its power or its network closes nothing. Only its pongs stop."""
 
 
 class Exec(Channel):
@@ -29,6 +31,7 @@ class Exec(Channel):
         self._ahead = b""
         self._unsent: deque[memoryview] = deque()
         self._waiting = 0
+        self._next_ping = time.monotonic() + _KEEP_ALIVE
         self._wake = asyncio.Event()
         self.sender = asyncio.create_task(self._keep_sending())
         """Ends once the connection is closed."""
@@ -47,7 +50,10 @@ class Exec(Channel):
             ahead, self._ahead = self._ahead, b""
             return 1, ahead
         while not self.closed:
-            message = await self._socket.receive()
+            try:
+                message = await self._socket.receive(_LONGEST_SILENCE)  # Anew after each pong.
+            except TimeoutError:
+                raise Broken("the cell's node has stopped answering") from None
             if message.type is not aiohttp.WSMsgType.BINARY:
                 break
             if len(message.data) > 1:
@@ -82,15 +88,17 @@ class Exec(Channel):
                     await self._socket.close()
 
     async def _send_more(self) -> None:
+        if (until_ping := self._next_ping - time.monotonic()) <= 0:
+            self._next_ping = time.monotonic() + _KEEP_ALIVE
+            await self._socket.ping()
+            return
         if not self._unsent:
             self._wake.clear()
-            timer = asyncio.get_running_loop().call_later(_KEEP_ALIVE, self._wake.set)
+            timer = asyncio.get_running_loop().call_later(until_ping, self._wake.set)
             try:
                 await self._wake.wait()
             finally:
                 timer.cancel()
-        if not self._unsent:
-            await self._socket.ping()
             return
         pieces, size = [], 0
         while self._unsent and size < _PIECE:
