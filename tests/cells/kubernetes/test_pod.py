@@ -153,6 +153,14 @@ def test_a_wall_that_the_guest_does_not_find_is_named(changed, fault):
     assert (fault in found, faults()) == (True, [])
 
 
+def test_a_quota_that_systemd_has_rounded_up_is_a_cpu_limit():
+    def faults_under(quota):
+        facts = {key: str(value) for key, value in FACTS.items()} | {"cpus": f"{quota}/100000"}
+        return len(list(Greeting(facts).faults(replace(SPEC, cpus=0.125))))
+
+    assert (faults_under(13_000), faults_under(14_000)) == (0, 1)
+
+
 def test_another_guest_or_program_is_refused():
     for line in (b"guest=0123", b"hello \xff"):
         with pytest.raises(CellFailed, match="another version"):

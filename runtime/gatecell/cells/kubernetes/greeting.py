@@ -8,6 +8,8 @@ from gatecell.cells.backend import CellFailed, Spec
 from gatecell.units import KIB
 
 EXPORT = "run `gatecell images export` with this version and this config, on a machine with Docker"
+CPU_ROUNDING = 0.01
+"""A node whose cgroups systemd keeps rounds a quota up to a whole percent."""
 _ROUNDING = 128 * KIB
 
 
@@ -58,7 +60,7 @@ class Greeting:
 
     def _faults_under_runc(self, spec: Spec) -> Iterator[str]:
         quota, _, period = self.facts["cpus"].partition("/")
-        if not (period.isdigit() and _at_most(quota, (spec.cpus + 0.001) * int(period))):
+        if not (period.isdigit() and _at_most(quota, (spec.cpus + CPU_ROUNDING) * int(period))):
             yield "it has no CPU limit: the kubelet needs cpuCFSQuota"
         if self.facts["filtered"] != "1":
             yield "it has no seccomp filter: the runtime must apply the pod's profile"

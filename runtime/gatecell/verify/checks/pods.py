@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gatecell.cells.inside import GVISOR_MEMORY
 from gatecell.cells.kubernetes import mutation, policies
+from gatecell.cells.kubernetes.greeting import CPU_ROUNDING
 from gatecell.guest import handover
 from gatecell.units import format_size
 from gatecell.verify.check import Breach, Check, CouldNotRun, Group, nothing
@@ -157,7 +158,10 @@ async def _(trial: Trial) -> str:
         memory, cpus = (float(mutation.quantity(asked.get(key)) or 0) for key in ("memory", "cpu"))
     else:
         memory, cpus = await trial.look("pod.caps")
-    most = {"memory": limits.memory + GVISOR_MEMORY * trial.gvisor, "cpus": limits.cpus + 0.001}
+    most = {
+        "memory": limits.memory + GVISOR_MEMORY * trial.gvisor,
+        "cpus": limits.cpus + CPU_ROUNDING,
+    }
     held = {"memory": memory, "cpus": cpus}
     nothing("not capped", (key for key in held if not 0 < held[key] <= most[key]))
     return f"{format_size(limits.memory)}, {limits.cpus:g} CPUs"
