@@ -30,6 +30,7 @@ class Bridge:
 
     def close(self) -> None:
         self.lanes.close()
+        self._proxy = None  # It holds the call's arguments, and a bridge is slow to be freed.
         for task in self._tasks:
             # One turn later, so that a task that has not begun still takes charge of its socket.
             self._loop.call_soon(task.cancel)

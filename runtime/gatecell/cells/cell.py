@@ -100,6 +100,7 @@ class Cell:
         finally:
             run.end()
         ending = run.ending(self._fault)
+        run.let_go()
         await run.bridge.closed()
         return ending
 
@@ -253,6 +254,10 @@ class _Run:
             pictures=tuple(map(bytes, self._pictures.values())) if exited else (),
             structured=bytes(self._structured),
         )
+
+    def let_go(self) -> None:
+        """Of arguments and output, once it is over. A cell is freed only by a full collection."""
+        del self._job, self._on_output, self._captures, self._pictures, self._structured
 
     def _put_aside(self, lane: int, piece: bytes) -> None:
         if lane == wire.JSON:

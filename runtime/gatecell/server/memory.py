@@ -1,12 +1,11 @@
 """Gives memory back to the system once a burst of large calls is over.
 
-glibc keeps what was freed, and a cell's buffers wait for a full collection, which a quiet server
-never reaches. Both steps take milliseconds, so they wait until there is nothing else to do.
+glibc keeps what was freed for as long as anything above it is in use. Trimming takes milliseconds,
+so it waits until there is nothing else to do.
 """
 
 import asyncio
 import ctypes
-import gc
 import mmap
 import time
 from pathlib import Path
@@ -37,7 +36,6 @@ async def return_when_quiet() -> None:
         await asyncio.sleep(_EVERY)
         settled = min(settled, resident := _resident())
         if resident > settled + _WORTH_IT and time.process_time() - used < _QUIET * _EVERY:
-            gc.collect()
             _LIBC.malloc_trim(0)
             settled = _resident()
 
