@@ -1,5 +1,6 @@
 """A namespace that is set up as an operator would, with the least rights that the docs name."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -8,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -42,7 +44,8 @@ def cluster(*words: object) -> str:
 
 def load(profile: dict) -> None:
     """Brings a profile's image and seccomp file to the node, by the commands that operators use."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, open(FOLDER / "loading", "w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # Two exports at once would remove each other's tag.
         config, archive = Path(folder, "gatecell.yaml"), Path(folder, "images.tar")
         config.write_text(json.dumps({"kubernetes": {}, "profiles": {"p": profile}}))
         commands = [("seccomp", FOLDER / "lib/kubelet/seccomp/gatecell")]
@@ -54,6 +57,11 @@ def load(profile: dict) -> None:
             assert done.returncode == 0, done.stderr
         if missing:
             cluster("load", archive)
+
+
+@cache
+def load_python() -> None:
+    load({"image": PYTHON.image})
 
 
 class Namespace:
@@ -125,7 +133,7 @@ class Namespace:
 
 @contextmanager
 def new_namespace() -> Iterator[Namespace]:
-    load({"image": "gatecell/python"})
+    load_python()
     with tempfile.TemporaryDirectory() as folder:
         made = Namespace(Path(folder, "kubeconfig"))
         made.kubectl("create", "namespace", made.name)

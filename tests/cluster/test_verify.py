@@ -1,8 +1,4 @@
-"""`gatecell verify` passes in pods, and each check that is a pod's own can fail."""
-
-import json
-
-import pytest
+"""Each check that is a pod's own can fail. tests/deploy/cluster sees them all pass."""
 
 from gatecell.cells.kubernetes import greeting, network, pod
 from gatecell.guest import handover, layout
@@ -10,7 +6,6 @@ from gatecell.verify.check import Verdict, select
 from gatecell.verify.checks import checks_for, pods
 from gatecell.verify.run import trying
 from tests.cells.harness import PYTHON, quiet
-from tests.harness import config, gatecell
 from tests.verify.workshop import other_than
 
 WITH_A_CONTROL = [
@@ -21,19 +16,6 @@ WITH_A_CONTROL = [
 ]
 # These would take a node with swap, and a privileged pod or a user namespace.
 WITHOUT_A_CONTROL = ["resources.no_swap", "files.sysctls_read_only"]
-
-
-@pytest.mark.timeout(400)
-def test_the_command_passes_with_no_docker_engine(namespace, tmp_path):
-    file = tmp_path / "gatecell.yaml"
-    file.write_text(json.dumps(config(kubernetes=namespace.section)))
-    no_engine = {"DOCKER_HOST": f"unix://{tmp_path}/none"}
-    done = gatecell("verify", "--config", file, "--json", env=no_engine)
-    assert done.stdout, done.stderr
-    (report,) = json.loads(done.stdout)["profiles"]
-    assert [check for check in report["checks"] if check["verdict"] != "pass"] == []
-    assert (done.returncode, len(report["checks"])) == (0, len(checks_for(namespace.settings)))
-    assert namespace.pods() == {}
 
 
 async def test_checks_fail_without_their_protection(namespace, monkeypatch):

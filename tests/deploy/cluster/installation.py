@@ -8,8 +8,9 @@ from pathlib import Path
 import trustme
 
 from gatecell import Client, Tls
+from tests.cluster.namespace import load_python
 from tests.deploy.operating import DEPLOY, ROOT, attempt, await_answer, read_yaml, run
-from tests.harness import ASK, gatecell
+from tests.harness import ASK
 from tests.services.postgres import PostgresServer
 from tests.services.s3 import S3Server
 
@@ -47,9 +48,8 @@ class Installation:
         secrets = {"gatecell-secrets": {"METRICS_TOKEN": self.metrics_token}}
         if self.overlay == "fleet":
             secrets["gatecell-store"] = self._start_services()
-        config = self.folder / "gatecell.yaml"
-        config.write_text(json.dumps(self._settings))
-        self._load_cell_images(config)
+        (self.folder / "gatecell.yaml").write_text(json.dumps(self._settings))
+        load_python()
         self._write_kustomization()
         self._cleanup.callback(
             run, "kubectl", "delete", "--kustomize", self.folder, "--timeout=300s"
@@ -86,13 +86,6 @@ class Installation:
             "s3-id": s3.key_id,
             "s3-secret": s3.secret,
         }
-
-    def _load_cell_images(self, config: Path) -> None:
-        archive = self.folder / "cells.tar"
-        exported = gatecell("images", "export", "--config", config, "--output", archive)
-        assert exported.returncode == 0, exported.stderr
-        run(CLUSTER, "load", archive)
-        archive.unlink()
 
     def _write_kustomization(self) -> None:
         name, tag = self.image.split(":")

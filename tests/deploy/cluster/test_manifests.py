@@ -4,15 +4,19 @@ import json
 import os
 import ssl
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 
 import httpx
 import pytest
 
 from gatecell import Result
+from gatecell.cells import seccomp
+from gatecell.cells.kubernetes.names import seccomp_profile
+from gatecell.config.kubernetes import Kubernetes
 from gatecell.errors import Disconnected, RetryLater
+from gatecell.verify.checks import checks_for
 from tests.deploy.cluster.installation import ACCOUNT, CLUSTER, Installation, kubectl, pods
 from tests.deploy.operating import IMAGE, attempt, check_that_work_outlives, run
 from tests.harness import at_once, eventually
@@ -89,12 +93,19 @@ class Either:
             scraped = web.get("/metrics", headers={"Authorization": f"Bearer {site.metrics_token}"})
         assert "gatecell_engine_up 1" in scraped.text
 
-    def test_a_restart_keeps_files_and_pending_approvals(self, site: Installation):
+    def test_a_rollout_keeps_files_and_approvals_and_answers_calls_that_are_resent(self, site):
+        def call(key: str) -> Result | None:
+            command = {"command": f"sleep 1; echo {key}"}
+            with suppress(Disconnected, RetryLater):
+                return site.agent.execute("run_shell", command, idempotency_key=key)
+
         def restart() -> None:
-            servers, cells = names("gatecell"), names("gatecell-cells")
+            servers, cells, results = names("gatecell"), names("gatecell-cells"), []
             kubectl("rollout", "restart", "deployment/gatecell")
+            while servers & names("gatecell"):
+                results.append(eventually(partial(call, f"call-{len(results)}"), 120))
+            assert {result.outcome for result in results} == {"ok"}
             site.await_rollout()
-            eventually(lambda: not servers & names("gatecell"), 90)
             eventually(lambda: not cells & names("gatecell-cells"), 60)
 
         check_that_work_outlives(restart, site.agent, site.admin)
@@ -103,6 +114,23 @@ class Either:
 
 class TestSingle(Either):
     overlay = "single"
+
+    def test_the_server_s_own_log_on_the_node_holds_nothing_of_a_call(self, site: Installation):
+        canary = os.urandom(16).hex()
+        result = site.agent.execute("run_shell", {"command": f"echo {canary}; ls {canary}"})
+        assert canary in result.stderr
+        eventually(lambda: result.call_id in kubectl("logs", "deployment/gatecell"))
+        assert canary not in kubectl("logs", "deployment/gatecell")
+
+    def test_the_daemon_set_writes_the_file_that_pods_name(self, site: Installation):
+        """Other tests put it on the node as well, so running cells do not show this."""
+        nodes = partial(kubectl, namespace="gatecell-nodes")
+        nodes("rollout", "status", "daemonset/seccomp", "--timeout=60s")
+        written = Path(nodes("logs", "daemonset/seccomp", "--container=install").strip())
+        spec = pods("gatecell-nodes")[0]["spec"]
+        (mount,), (volume,) = spec["initContainers"][0]["volumeMounts"], spec["volumes"]
+        on_the_node = volume["hostPath"]["path"] / written.relative_to(mount["mountPath"])
+        assert on_the_node == Path("/var/lib/kubelet/seccomp", seccomp_profile(seccomp.ours()))
 
     def test_a_burst_fits_in_the_quota(self, site: Installation):
         def call(n: int) -> str:
@@ -152,26 +180,17 @@ class TestSingle(Either):
             kubectl("delete", "namespace", "agents", "--wait=false")
 
     def test_verify_passes_with_the_server_s_own_rights(self, site: Installation):
-        site.gatecell("verify")
+        def servers() -> set[str]:
+            return {pod["metadata"]["labels"]["gatecell.boot"] for pod in pods("gatecell-cells")}
+
+        before = servers()
+        (report,) = json.loads(site.gatecell("verify", "--json"))["profiles"]
+        assert [check for check in report["checks"] if check["verdict"] != "pass"] == []
+        assert (len(report["checks"]), servers()) == (len(checks_for(Kubernetes())), before)
 
 
 class TestFleet(Either):
     overlay = "fleet"
-
-    def test_calls_that_are_resent_with_their_key_all_succeed_in_a_rollout(self, site):
-        def call(key: str) -> Result | None:
-            command = {"command": f"sleep 1; echo {key}"}
-            with suppress(Disconnected, RetryLater):
-                return site.agent.execute("run_shell", command, idempotency_key=key)
-
-        old, results = names("gatecell"), []
-        kubectl("rollout", "restart", "deployment/gatecell")
-        with ThreadPoolExecutor(1) as thread:
-            gone = thread.submit(kubectl, "wait", "--for=delete", "--timeout=300s", "pod", *old)
-            while not gone.done():
-                results.append(eventually(partial(call, f"call-{len(results)}"), 60))
-        gone.result()
-        assert {result.outcome for result in results} == {"ok"}
 
     def test_only_one_server_at_a_time_can_be_evicted(self, site: Installation):
         def evict(pod: str) -> str:
