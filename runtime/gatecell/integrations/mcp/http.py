@@ -38,6 +38,8 @@ _MOST_REQUESTS = 400
 """For each key, as with sessions, so that no key can crowd out another."""
 _IDLE = 2 * HOUR
 _LONGEST_KEY = 256
+_LAST_REQUESTS = 1.0
+"""For those on their way into a room that closes, which the SDK would fail with a traceback."""
 
 
 class Listener(NamedTuple):
@@ -61,6 +63,8 @@ class _Room:
             max_sessions=MOST_SESSIONS,
         )
         self._open = asyncio.Event()
+        self.closing = False
+        """Its key is no longer good."""
         self.life = asyncio.create_task(self._live())
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -78,6 +82,8 @@ class _Room:
             async with self._sessions.run():
                 self._open.set()
                 await self._door.watch()
+                self.closing = True
+                await asyncio.sleep(_LAST_REQUESTS)
         finally:
             await self._reach.close()
 
@@ -137,7 +143,7 @@ class _Hall:
 
     def _living(self, digest: str) -> _Room | None:
         room = self._rooms.get(digest)
-        return None if room is None or room.life.done() else room
+        return None if room is None or room.closing or room.life.done() else room
 
     async def _admit(self, key: str, digest: str) -> _Room:
         reach = Named(AsyncClient(self._server, api_key=key))
