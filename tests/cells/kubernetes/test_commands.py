@@ -74,9 +74,9 @@ def test_an_authority_needs_no_key_identifier_but_the_server_is_checked(tmp_path
     assert (tls.verify_mode, tls.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
-def test_a_kubeconfig_with_an_empty_user_is_named(tmp_path):
+def test_a_kubeconfig_whose_user_is_a_list_is_named(tmp_path):
     with pytest.raises(GatecellError, match="gives no way into a cluster"):
-        access.find(kubeconfig(tmp_path, None, server="https://example.com"))
+        access.find(kubeconfig(tmp_path, [], server="https://example.com"))
 
 
 @pytest.mark.parametrize(
