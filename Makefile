@@ -52,7 +52,7 @@ beside: stubs images ## Install the wheel beside AutoGen and CrewAI, and call fr
 server-image: stubs ## Build the server's image; NAME is its name
 	deploy/image/build $(NAME)
 
-stubs: ## Generate the Python stubs from protos/
+stubs: venv ## Generate the Python stubs from protos/
 	@scripts/stubs
 
 # mmdebstrap is needed only with no registry in reach, which the first attempt finds out.
@@ -78,7 +78,7 @@ services:
 	@scripts/promtool
 
 venv: ## Install gatecell and its development tools into .venv
-	@scripts/venv .venv "pyproject.toml constraints.txt" -c constraints.txt -e ".[dev]"
+	@scripts/venv .venv "pyproject.toml constraints.txt .python-version" -c constraints.txt -e ".[dev]"
 
 constraints: ## Pin the versions now in .venv
 	@scripts/constraints

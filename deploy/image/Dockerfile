@@ -1,5 +1,5 @@
 # The gatecell server, with every extra. deploy/image/build gathers the wheels that this installs.
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:trixie-slim
 
 FROM $BASE AS system
 RUN export DEBIAN_FRONTEND=noninteractive \

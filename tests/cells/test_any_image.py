@@ -25,7 +25,7 @@ FOREIGN = r"""
 FROM gatecell/python
 LABEL {label}
 RUN apt-get update && apt-get download busybox-static musl \
-    && for deb in *.deb; do dpkg -x $deb /new; done && cd /new \
+    && for deb in *.deb; do dpkg -x $deb /new; done && cd /new && ln -s usr/bin usr/lib . \
     && mkdir -m 777 data && echo seed >data/seed \
     && for name in cat id env touch; do ln -s busybox bin/$name; done \
     && for name in libc.so.6 libm.so.6 libz.so.1; do ln -s $(basename lib/ld-musl*) lib/$name; done
@@ -121,9 +121,9 @@ def test_egress_workspaces_and_builtins_work_there(api, foreign, tmp_path):
     ("change", "its_own"),
     [
         ("ENV PYTHONSAFEPATH=1", True),
-        ("RUN chmod 700 /usr/bin/python3.11", False),
+        ("RUN chmod 700 /usr/bin/python3.13", False),
         (
-            'RUN echo "import sys; sys.version_info=3,6" >/usr/lib/python3.11/sitecustomize.py',
+            'RUN echo "import sys; sys.version_info=3,6" >/usr/lib/python3.13/sitecustomize.py',
             False,
         ),
     ],

@@ -72,7 +72,9 @@ def test_only_our_own_unaltered_tokens_pass(issuer, tmp_path):
         "\ud800",
         f"{head}.{other_body}.{signature}",
         jwt.encode(claims, None, "none", header),
-        jwt.encode(claims, issuer.jwks()["keys"][0]["x"], "HS256", header),
+        jwt.encode(
+            claims, jwt.PyJWK({"kty": "oct", "k": issuer.jwks()["keys"][0]["x"]}), "HS256", header
+        ),
         mint(issuer_in(tmp_path / "elsewhere", "gatecell-test")),
         mint(issuer_in(tmp_path, "another-name")),
     ):

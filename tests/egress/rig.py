@@ -149,6 +149,8 @@ class Call:
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
         self.trust = ssl.create_default_context(cafile=self.env["SSL_CERT_FILE"])
+        # The least wary client: only HTTP's own framing can tell it that an answer was cut.
+        self.trust.options |= ssl.OP_IGNORE_UNEXPECTED_EOF
 
     @property
     def reasons(self) -> list[Reason]:

@@ -70,11 +70,12 @@ def test_a_client_uses_plain_http_and_tunnels(rig, site, intranet, tmp_path, cli
     assert [event.get("tunnel") for event in call.events] == [None, True]
 
 
-@pytest.mark.parametrize("client", ["urllib", "node"])
-def test_a_client_shows_why_a_host_was_refused(rig, site, intranet, tmp_path, client):
-    other = f"localhost:{intranet.port}"
-    output = run(rig.call(private(site)), tmp_path, *FETCHERS[client], f"https://{other}/")
-    assert f"{other} is not allowed" in output
+# Node's own proxy support drops the words of a status line. The call's result still has them.
+@pytest.mark.parametrize(("client", "said"), [("urllib", "{} is not allowed"), ("node", "403")])
+def test_a_client_shows_that_a_host_was_refused(rig, site, intranet, tmp_path, client, said):
+    other, call = f"localhost:{intranet.port}", rig.call(private(site))
+    assert said.format(other) in run(call, tmp_path, *FETCHERS[client], f"https://{other}/")
+    assert f"{other} is not allowed" in call.session.refusals[0].message
 
 
 @pytest.mark.parametrize("client", ["curl", "urllib", "node"])

@@ -45,7 +45,7 @@ async def snapshot_of(parts: Parts, latest: State, number: int) -> State:
 
 async def download(
     parts: Parts, who: Principal, request: pb.DownloadRequest
-) -> AsyncGenerator[pb.DownloadResponse, None]:
+) -> AsyncGenerator[pb.DownloadResponse]:
     state = await _asked(parts, who, request)
     steps = batches.files(state.tree, request.paths, parts.workspaces.packs)
     async for entries, content in off_the_loop(steps):
@@ -54,7 +54,7 @@ async def download(
 
 async def list_files(
     parts: Parts, who: Principal, request: pb.ListFilesRequest
-) -> AsyncGenerator[pb.ListFilesResponse, None]:
+) -> AsyncGenerator[pb.ListFilesResponse]:
     state = await _asked(parts, who, request)
     async for entries, _ in off_the_loop(batches.files(state.tree, request.paths, None)):
         yield pb.ListFilesResponse(snapshot=state.row.head, files=entries)
@@ -62,7 +62,7 @@ async def list_files(
 
 async def log(
     parts: Parts, who: Principal, request: pb.LogRequest
-) -> AsyncGenerator[pb.LogResponse, None]:
+) -> AsyncGenerator[pb.LogResponse]:
     latest = await existing(parts, *owner(who, request.workspace))
     row = latest.row
 
@@ -78,7 +78,7 @@ async def log(
 
 async def diff(
     parts: Parts, who: Principal, request: pb.DiffRequest
-) -> AsyncGenerator[pb.DiffResponse, None]:
+) -> AsyncGenerator[pb.DiffResponse]:
     state = await _asked(parts, who, request)
     number = request.base if request.HasField("base") else await last_upload(parts, state)
     base = await snapshot_of(parts, await existing(parts, state.row.caller, state.row.run), number)

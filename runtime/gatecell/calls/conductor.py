@@ -7,7 +7,6 @@ can stop it but never leave it half recorded.
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
 
 import structlog
 
@@ -30,7 +29,6 @@ from gatecell.store.transaction import Transaction
 from gatecell.telemetry.timeline import Phase
 from gatecell.v1.calls_pb2 import CallResult
 
-T = TypeVar("T")
 _log = structlog.get_logger()
 
 
@@ -126,7 +124,7 @@ class Conductor:
         if self._live:
             await asyncio.wait([task for _, task in self._live.values()])
 
-    def _write(self, caller: str, work: Callable[[Transaction], T]) -> Awaitable[T]:
+    def _write[T](self, caller: str, work: Callable[[Transaction], T]) -> Awaitable[T]:
         return self._parts.store.write(work, [caller_lock(caller)])
 
     def _launch(
@@ -260,7 +258,7 @@ class Conductor:
 
         return await self._insist(call, work, "result not stored", call.leave_cell)
 
-    async def _insist(
+    async def _insist[T](
         self,
         call: LiveCall,
         work: Callable[[Transaction], T],

@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from gatecell.calls import ids
 from gatecell.cells import Cell, Place
@@ -19,7 +19,6 @@ from gatecell.workspace.history import Draft
 from gatecell.workspace.inputs import NO_INPUTS, Inputs
 from gatecell.workspace.turns import Turn
 
-T = TypeVar("T")
 _LONGEST_LABEL = 256
 _LONGEST_TOOL = 80
 
@@ -99,7 +98,7 @@ class LiveCall:
         self.cell = await self._wait_for(self.place.cell())
         return True
 
-    async def _wait_for(self, event: Coroutine[Any, Any, T]) -> T:
+    async def _wait_for[T](self, event: Coroutine[Any, Any, T]) -> T:
         self._waiting = waiting = asyncio.create_task(event)
         try:
             await waiting

@@ -65,7 +65,7 @@ class Oversight:
 
         return await self._parts.store.read(work)
 
-    async def watch(self, who: Principal) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
+    async def watch(self, who: Principal) -> AsyncGenerator[pb.WatchApprovalsResponse]:
         """Ends when the server stops."""
         told: dict[str, pb.Approval] = {}
         with self._parts.board.watching(APPROVALS) as changed:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from gatecell.config.quantities import Pace
 from gatecell.errors import RateLimited, RetryLater
@@ -12,7 +11,6 @@ from gatecell.gate.rates import Rates, too_many
 from gatecell.store import rates
 from gatecell.store.transaction import KeepingWrites, Transaction
 
-T = TypeVar("T")
 _CALLERS = "This caller's"
 
 
@@ -24,7 +22,7 @@ class Pacing:
         """Turns away, before it costs a transaction, a call that is known to be one too many."""
         self._windows.count(("caller", caller), pace, _CALLERS)
 
-    def admit(
+    def admit[T](
         self, caller: str, pace: Pace, work: Callable[[Transaction], T], tx: Transaction
     ) -> T:
         """Runs the transaction that admits a call."""
@@ -44,7 +42,7 @@ class SharedPacing(Pacing):
         if (wait := self._full.get((caller, pace), 0) - time.monotonic()) > 0:
             raise too_many(pace, _CALLERS, wait)
 
-    def admit(
+    def admit[T](
         self, caller: str, pace: Pace, work: Callable[[Transaction], T], tx: Transaction
     ) -> T:
         self.arrive(caller, pace)

@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
-from typing import TypeVar, cast
+from typing import cast
 
 from gatecell.calls.parts import Parts
 from gatecell.store import approvals, servers
 from gatecell.store.transaction import StoreError, Transaction
 from gatecell.v1.oversight_pb2 import Approval, GetStatusResponse
 
-T = TypeVar("T")
 _STORE_PATIENCE = 0.8
 """A kubelet gives a probe one second by default."""
 _DOWN_AFTER_A_FAILED_WRITE = 10.0
@@ -74,7 +73,7 @@ class Status:
         recovered = time.monotonic() - store.failed_at > _DOWN_AFTER_A_FAILED_WRITE
         return recovered and store.site.is_held
 
-    async def _read(self, work: Callable[[Transaction], T]) -> T | None:
+    async def _read[T](self, work: Callable[[Transaction], T]) -> T | None:
         """None if the store fails or hangs. Askers share a read, so that they cannot pile up."""
         look = self._looks.get(work)
         if look is None or look.done():
@@ -82,7 +81,7 @@ class Status:
         await asyncio.wait([look], timeout=_STORE_PATIENCE)
         return cast("T | None", look.result()) if look.done() else None
 
-    async def _attempt(self, work: Callable[[Transaction], T]) -> T | None:
+    async def _attempt[T](self, work: Callable[[Transaction], T]) -> T | None:
         with suppress(StoreError):
             return await self.parts.store.read(work)
         return None

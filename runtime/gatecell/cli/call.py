@@ -65,7 +65,7 @@ def call(
 
 def _follow(
     client: "Client",
-    events: Generator["Output | Result", None, None],
+    events: Generator["Output | Result"],
     report: results.Report,
     wait: float | None,
 ) -> "Result":

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +14,6 @@ from gatecell.units import parse_duration
 if TYPE_CHECKING:
     from gatecell.client.blocking import Client
 
-T = TypeVar("T")
 
 CONFIG = Path("gatecell.yaml")
 STATE = Path(".gatecell")
@@ -66,7 +65,7 @@ Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The model is tol
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def parsed_by(parse: Callable[[str], T]) -> Callable[[str], T]:
+def parsed_by[T](parse: Callable[[str], T]) -> Callable[[str], T]:
     """For an option's `parser=`: shows the text of a ValueError, which typer would drop."""
 
     def parser(text: str) -> T:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -13,8 +12,6 @@ from gatecell.config.document import Document
 from gatecell.config.store import StoreSettings
 from gatecell.store.database import Store
 from gatecell.store.transaction import Transaction
-
-T = TypeVar("T")
 
 
 class _StoreOnly(BaseModel):
@@ -43,7 +40,7 @@ def reading(state: Path, config: Path | None) -> Iterator[Transaction]:
         yield tx
 
 
-def write(
+def write[T](
     state: Path, config: Path | None, work: Callable[[Transaction], T], *, create: bool = False
 ) -> T:
     """Returns once the writes are on disk."""

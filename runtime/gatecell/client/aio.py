@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Self
 
 import grpc
 
@@ -17,11 +17,8 @@ from gatecell.errors import GatecellError, Overloaded, RateLimited
 if TYPE_CHECKING:
     from gatecell.client.workspace.aio import AsyncWorkspace
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _unary(
+def _unary[**P, T](
     build: Callable[P, Rpc[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     @wraps(build, assigned=("__name__", "__doc__"))
@@ -31,13 +28,11 @@ def _unary(
     return method
 
 
-def _streaming(
+def _streaming[**P, T](
     build: Callable[P, Rpc[T | None]],
-) -> Callable[Concatenate["AsyncClient", P], AsyncGenerator[T, None]]:
+) -> Callable[Concatenate["AsyncClient", P], AsyncGenerator[T]]:
     @wraps(build, assigned=("__name__", "__doc__"))
-    def method(
-        self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs
-    ) -> AsyncGenerator[T, None]:
+    def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[T]:
         return self._receive(build(*args, **kwargs))
 
     return method
@@ -82,7 +77,7 @@ class AsyncClient(BaseClient):
 
     async def map(
         self, tool: str, each: Iterable[Arguments], **options: Any
-    ) -> AsyncGenerator[Result, None]:
+    ) -> AsyncGenerator[Result]:
         """As `Client.map`. Closing the iterator cancels the calls that are under way."""
         width = await self._send(requests.capacity())
         turns, started = asyncio.Semaphore(width), deque[asyncio.Task[Result]]()
@@ -123,7 +118,7 @@ class AsyncClient(BaseClient):
             self._connect(grpc.aio)
         return super()._start(rpc, timeout)
 
-    async def _send(self, rpc: Rpc[T]) -> T:
+    async def _send[T](self, rpc: Rpc[T]) -> T:
         patience = Patience(rpc)
         while True:
             try:
@@ -134,7 +129,7 @@ class AsyncClient(BaseClient):
                 failure = error
             await asyncio.sleep(patience.pause_after(failure))
 
-    async def _receive(self, rpc: Rpc[T | None]) -> AsyncGenerator[T, None]:
+    async def _receive[T](self, rpc: Rpc[T | None]) -> AsyncGenerator[T]:
         stream = self._start(rpc, rpc.timeout)
         try:
             async for message in stream:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import wraps
 from threading import Event
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Self
 
 import grpc
 
@@ -21,11 +21,8 @@ from gatecell.errors import GatecellError, Overloaded, RateLimited
 if TYPE_CHECKING:
     from gatecell.client.workspace.handle import Workspace
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _unary(build: Callable[P, Rpc[T]]) -> Callable[Concatenate["Client", P], T]:
+def _unary[**P, T](build: Callable[P, Rpc[T]]) -> Callable[Concatenate["Client", P], T]:
     @wraps(build, assigned=("__name__", "__doc__"))
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._send(build(*args, **kwargs))
@@ -33,11 +30,11 @@ def _unary(build: Callable[P, Rpc[T]]) -> Callable[Concatenate["Client", P], T]:
     return method
 
 
-def _streaming(
+def _streaming[**P, T](
     build: Callable[P, Rpc[T | None]],
-) -> Callable[Concatenate["Client", P], Generator[T, None, None]]:
+) -> Callable[Concatenate["Client", P], Generator[T]]:
     @wraps(build, assigned=("__name__", "__doc__"))
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Generator[T, None, None]:
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Generator[T]:
         return self._receive(build(*args, **kwargs))
 
     return method
@@ -120,7 +117,7 @@ class Client(BaseClient):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, rpc: Rpc[T]) -> T:
+    def _send[T](self, rpc: Rpc[T]) -> T:
         patience = Patience(rpc)
         while True:
             try:
@@ -131,7 +128,7 @@ class Client(BaseClient):
                 failure = error
             time.sleep(patience.pause_after(failure))
 
-    def _receive(self, rpc: Rpc[T | None]) -> Generator[T, None, None]:
+    def _receive[T](self, rpc: Rpc[T | None]) -> Generator[T]:
         stream = self._start(rpc, rpc.timeout)
         try:
             for message in stream:

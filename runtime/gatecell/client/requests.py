@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -18,8 +18,6 @@ from gatecell.v1.calls_pb2 import OUTCOME_NEEDS_APPROVAL, Allowance, Run
 from gatecell.v1.files_pb2 import InputFile
 from gatecell.v1.oversight_pb2 import Approval, WatchApprovalsResponse
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Arguments = Mapping[str, Any] | str | None
 """A mapping, or the JSON text that the model wrote."""
 
@@ -34,7 +32,7 @@ _LIMITS: dict[str, Callable[[Any], float]] = {
 
 
 @dataclass(slots=True)
-class Rpc(Generic[T]):
+class Rpc[T]:
     method: str
     request: Message
     read: Callable[[Any], T]
@@ -76,7 +74,7 @@ def execute(
     return Rpc("Execute", request, _result, timeout)
 
 
-def _streamed(
+def _streamed[**P](
     build: Callable[P, Rpc[Result]], *, raw: bool
 ) -> Callable[P, Rpc[Output | Result | None]]:
     def stream(*args: P.args, **kwargs: P.kwargs) -> Rpc[Output | Result | None]:

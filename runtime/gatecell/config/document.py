@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -17,8 +17,6 @@ from ruamel.yaml.reader import ReaderError
 from gatecell.config import misreadings
 from gatecell.config.base import Mistake, Place
 from gatecell.errors import GatecellError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 _PLAIN_WORDS = {
     "missing": "this key is required; add it",
@@ -53,7 +51,7 @@ class Document:
         for line, problem in reader.scanner.found:
             raise ConfigError(f"{source}:{line}: {problem}")
 
-    def parse(self, model: type[Model]) -> Model:
+    def parse[Model: BaseModel](self, model: type[Model]) -> Model:
         try:
             return model.model_validate(self._data, context={"folder": self._folder})
         except ValidationError as failure:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 from gatecell.client.blocking import Client
 from gatecell.client.results import Tool
@@ -26,12 +26,11 @@ with needs("openai-agents"):
     )
     from agents.tool_context import ToolContext
 
-T = TypeVar("T")
 Context = RunContextWrapper[Any]
 _REMEMBERED = 1024
 
 
-def with_tools(
+def with_tools[T](
     agent: Agent[T],
     client: Client,
     *,

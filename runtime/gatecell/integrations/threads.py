@@ -5,14 +5,11 @@ import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _abandoned = contextvars.ContextVar[threading.Event]("abandoned")
 
 
-async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_thread[**P, T](work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Not the loop's own pool: a few calls that wait for a person would fill it."""
     done, abandoned = Future[T](), threading.Event()
 

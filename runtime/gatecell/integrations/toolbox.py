@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gatecell.client.blocking import Client
 from gatecell.client.results import Result
@@ -14,7 +14,6 @@ from gatecell.integrations.threads import pause
 from gatecell.integrations.tool_calls import ToolCall
 from gatecell.outcomes import Outcome
 
-T = TypeVar("T")
 PATIENCE = 60.0
 """Seconds for which a rate limit, overload or a server that is down is waited out."""
 _PAUSE = 0.2
@@ -108,7 +107,7 @@ def require_run(run_id: object, other_way: str) -> str:
     return str(run_id)
 
 
-def _patiently(ask: Callable[[], T]) -> T:
+def _patiently[T](ask: Callable[[], T]) -> T:
     deadline = None
     while True:
         try:

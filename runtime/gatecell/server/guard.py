@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import aclosing
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import structlog
 from grpc import aio
@@ -16,9 +16,6 @@ from gatecell.v1.statuses import to_status
 
 _log = structlog.get_logger()
 Context = aio.ServicerContext[Any, Any]
-D = TypeVar("D", bound="Door")
-Q = TypeVar("Q")
-A = TypeVar("A")
 
 
 class Door:
@@ -49,7 +46,7 @@ class Door:
         await context.abort(code, details, trailers)
 
 
-def unary(
+def unary[D: Door, Q, A](
     *roles: Role,
 ) -> Callable[
     [Callable[[D, Principal, Q], Awaitable[A]]],
@@ -69,16 +66,16 @@ def unary(
     return guard
 
 
-def streaming(
+def streaming[D: Door, Q, A](
     *roles: Role, recheck: bool = False
 ) -> Callable[
-    [Callable[[D, Principal, Q], AsyncGenerator[A, None]]],
+    [Callable[[D, Principal, Q], AsyncGenerator[A]]],
     Callable[[D, Q, Context], AsyncIterator[A]],
 ]:
     """With `recheck`, a stream that outlives its key's revocation sends nothing more."""
 
     def guard(
-        work: Callable[[D, Principal, Q], AsyncGenerator[A, None]],
+        work: Callable[[D, Principal, Q], AsyncGenerator[A]],
     ) -> Callable[[D, Q, Context], AsyncIterator[A]]:
         async def handler(self: D, request: Q, context: Context) -> AsyncIterator[A]:
             try:

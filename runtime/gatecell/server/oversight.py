@@ -34,7 +34,7 @@ class OversightDoor(Door, OversightServicer):
     @streaming(*_PEOPLE, recheck=True)
     def WatchApprovals(
         self, who: Principal, _: pb.WatchApprovalsRequest
-    ) -> AsyncGenerator[pb.WatchApprovalsResponse, None]:
+    ) -> AsyncGenerator[pb.WatchApprovalsResponse]:
         return self.service.oversight.watch(who)
 
     @unary(*_PEOPLE)

@@ -32,7 +32,7 @@ class RuntimeDoor(Door, RuntimeServicer):
     @streaming(Role.CALLER)
     async def ExecuteStream(
         self, who: Principal, request: pb.ExecuteStreamRequest
-    ) -> AsyncGenerator[pb.ExecuteStreamResponse, None]:
+    ) -> AsyncGenerator[pb.ExecuteStreamResponse]:
         unread = self._unread.setdefault(who.name, {})
         if sum(unread.values()) >= _MOST_UNREAD:
             raise Overloaded("Too much output is unread. Read or close earlier streams.", 1)

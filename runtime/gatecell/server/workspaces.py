@@ -20,23 +20,21 @@ class WorkspacesDoor(Door, WorkspacesServicer):
     @streaming(Role.CALLER, Role.ADMIN)
     def Download(
         self, who: Principal, request: pb.DownloadRequest
-    ) -> AsyncGenerator[pb.DownloadResponse, None]:
+    ) -> AsyncGenerator[pb.DownloadResponse]:
         return browsing.download(self.service.parts, who, request)
 
     @streaming(Role.CALLER, Role.ADMIN)
     def ListFiles(
         self, who: Principal, request: pb.ListFilesRequest
-    ) -> AsyncGenerator[pb.ListFilesResponse, None]:
+    ) -> AsyncGenerator[pb.ListFilesResponse]:
         return browsing.list_files(self.service.parts, who, request)
 
     @streaming(Role.CALLER, Role.ADMIN)
-    def Log(self, who: Principal, request: pb.LogRequest) -> AsyncGenerator[pb.LogResponse, None]:
+    def Log(self, who: Principal, request: pb.LogRequest) -> AsyncGenerator[pb.LogResponse]:
         return browsing.log(self.service.parts, who, request)
 
     @streaming(Role.CALLER, Role.ADMIN)
-    def Diff(
-        self, who: Principal, request: pb.DiffRequest
-    ) -> AsyncGenerator[pb.DiffResponse, None]:
+    def Diff(self, who: Principal, request: pb.DiffRequest) -> AsyncGenerator[pb.DiffResponse]:
         return browsing.diff(self.service.parts, who, request)
 
     @unary(Role.CALLER, Role.ADMIN)

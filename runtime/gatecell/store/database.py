@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gatecell.store import folder
 from gatecell.store.sqlite import Sqlite
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Store", "StoreError"]
 
-T = TypeVar("T")
 _LULL = 0.001
 
 
@@ -64,11 +63,11 @@ class Store:
         """
         return self._database.reading(settled)
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read[T](self, work: Callable[[Transaction], T]) -> T:
         """What `work` makes of a consistent view. Other tasks may run between its statements."""
         return await self._database.read(work)
 
-    def write(
+    def write[T](
         self, work: Callable[[Transaction], T], locks: Collection[str] | None = None
     ) -> "asyncio.Future[T]":
         """Runs `work` atomically; the future resolves once its writes are on disk.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
@@ -17,7 +17,6 @@ from gatecell.store import folder, schema
 from gatecell.store.statements import Statement, compiled
 from gatecell.store.transaction import NO_VALUES, Site, StoreError, Transaction
 
-T = TypeVar("T")
 _LOCK_PATIENCE = 5.0
 _QUICK, _LULL = 0.002, 0.001
 _FAULTS = (sqlite3.Error, SQLAlchemyError)
@@ -88,7 +87,7 @@ class Sqlite:
     def reading(self, settled: bool) -> _Reading:
         return _Reading(self.site, self._reader)
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read[T](self, work: Callable[[Transaction], T]) -> T:
         with self.reading(True) as tx:
             return work(tx)
 

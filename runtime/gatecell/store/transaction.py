@@ -8,12 +8,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from gatecell.errors import Unavailable
 from gatecell.store.statements import Statement
 
-T = TypeVar("T")
 NO_VALUES: Mapping[str, Any] = {}
 
 
@@ -120,7 +119,7 @@ class Database(Protocol):
 
     def reading(self, settled: bool) -> AbstractContextManager[Transaction]: ...
 
-    async def read(self, work: Callable[[Transaction], T]) -> T: ...
+    async def read[T](self, work: Callable[[Transaction], T]) -> T: ...
 
     async def commit(
         self, work: Callable[[Transaction], bool], locks: Collection[str] | None

@@ -5,27 +5,9 @@ import warnings
 
 from gatecell.v1 import console_pb2 as gatecell_dot_v1_dot_console__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
-GRPC_VERSION = grpc.__version__
-_version_not_supported = False
-
-try:
-    from grpc._utilities import first_version_is_lower
-    _version_not_supported = first_version_is_lower(GRPC_VERSION, GRPC_GENERATED_VERSION)
-except ImportError:
-    _version_not_supported = True
-
-if _version_not_supported:
-    raise RuntimeError(
-        f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in gatecell/v1/console_pb2_grpc.py depends on'
-        + f' grpcio>={GRPC_GENERATED_VERSION}.'
-        + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
-        + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
-    )
 
 
-class ConsoleStub(object):
+class ConsoleStub:
     """The way into the web console. Needs a key with the role `approver` or `admin`.
     """
 
@@ -42,7 +24,7 @@ class ConsoleStub(object):
                 _registered_method=True)
 
 
-class ConsoleServicer(object):
+class ConsoleServicer:
     """The way into the web console. Needs a key with the role `approver` or `admin`.
     """
 
@@ -69,7 +51,7 @@ def add_ConsoleServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class Console(object):
+class Console:
     """The way into the web console. Needs a key with the role `approver` or `admin`.
     """
 

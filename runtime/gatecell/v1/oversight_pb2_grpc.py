@@ -5,27 +5,9 @@ import warnings
 
 from gatecell.v1 import oversight_pb2 as gatecell_dot_v1_dot_oversight__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
-GRPC_VERSION = grpc.__version__
-_version_not_supported = False
-
-try:
-    from grpc._utilities import first_version_is_lower
-    _version_not_supported = first_version_is_lower(GRPC_VERSION, GRPC_GENERATED_VERSION)
-except ImportError:
-    _version_not_supported = True
-
-if _version_not_supported:
-    raise RuntimeError(
-        f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in gatecell/v1/oversight_pb2_grpc.py depends on'
-        + f' grpcio>={GRPC_GENERATED_VERSION}.'
-        + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
-        + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
-    )
 
 
-class OversightStub(object):
+class OversightStub:
     """What people do: review calls, and extend or stop runs. Every RPC needs a key with the role
     `approver` or `admin`; an approver sees only the callers and tools that it is limited to.
     """
@@ -93,7 +75,7 @@ class OversightStub(object):
                 _registered_method=True)
 
 
-class OversightServicer(object):
+class OversightServicer:
     """What people do: review calls, and extend or stop runs. Every RPC needs a key with the role
     `approver` or `admin`; an approver sees only the callers and tools that it is limited to.
     """
@@ -241,7 +223,7 @@ def add_OversightServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class Oversight(object):
+class Oversight:
     """What people do: review calls, and extend or stop runs. Every RPC needs a key with the role
     `approver` or `admin`; an approver sees only the callers and tools that it is limited to.
     """

@@ -5,27 +5,9 @@ import warnings
 
 from gatecell.v1 import runtime_pb2 as gatecell_dot_v1_dot_runtime__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
-GRPC_VERSION = grpc.__version__
-_version_not_supported = False
-
-try:
-    from grpc._utilities import first_version_is_lower
-    _version_not_supported = first_version_is_lower(GRPC_VERSION, GRPC_GENERATED_VERSION)
-except ImportError:
-    _version_not_supported = True
-
-if _version_not_supported:
-    raise RuntimeError(
-        f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in gatecell/v1/runtime_pb2_grpc.py depends on'
-        + f' grpcio>={GRPC_GENERATED_VERSION}.'
-        + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
-        + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
-    )
 
 
-class RuntimeStub(object):
+class RuntimeStub:
     """Runs tools for agents. Every RPC needs a key with the role `caller`, sent as the metadata
     `authorization: Bearer KEY`, and sees only that caller's calls and runs.
 
@@ -81,7 +63,7 @@ class RuntimeStub(object):
                 _registered_method=True)
 
 
-class RuntimeServicer(object):
+class RuntimeServicer:
     """Runs tools for agents. Every RPC needs a key with the role `caller`, sent as the metadata
     `authorization: Bearer KEY`, and sees only that caller's calls and runs.
 
@@ -196,7 +178,7 @@ def add_RuntimeServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class Runtime(object):
+class Runtime:
     """Runs tools for agents. Every RPC needs a key with the role `caller`, sent as the metadata
     `authorization: Bearer KEY`, and sees only that caller's calls and runs.
 

@@ -5,27 +5,9 @@ import warnings
 
 from gatecell.v1 import workspaces_pb2 as gatecell_dot_v1_dot_workspaces__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
-GRPC_VERSION = grpc.__version__
-_version_not_supported = False
-
-try:
-    from grpc._utilities import first_version_is_lower
-    _version_not_supported = first_version_is_lower(GRPC_VERSION, GRPC_GENERATED_VERSION)
-except ImportError:
-    _version_not_supported = True
-
-if _version_not_supported:
-    raise RuntimeError(
-        f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in gatecell/v1/workspaces_pb2_grpc.py depends on'
-        + f' grpcio>={GRPC_GENERATED_VERSION}.'
-        + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
-        + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
-    )
 
 
-class WorkspacesStub(object):
+class WorkspacesStub:
     """The files of runs. A workspace is a chain of snapshots, numbered from 1; snapshot 0 is empty.
 
     A key with the role `caller` sees only its own runs. A key with the role `admin` names the
@@ -82,7 +64,7 @@ class WorkspacesStub(object):
                 _registered_method=True)
 
 
-class WorkspacesServicer(object):
+class WorkspacesServicer:
     """The files of runs. A workspace is a chain of snapshots, numbered from 1; snapshot 0 is empty.
 
     A key with the role `caller` sees only its own runs. A key with the role `admin` names the
@@ -191,7 +173,7 @@ def add_WorkspacesServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class Workspaces(object):
+class Workspaces:
     """The files of runs. A workspace is a chain of snapshots, numbered from 1; snapshot 0 is empty.
 
     A key with the role `caller` sees only its own runs. A key with the role `admin` names the

@@ -5,13 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
 
 from gatecell.store.database import Store
 from gatecell.store.transaction import Transaction
 
-T = TypeVar("T")
-P = TypeVar("P")
 _PATIENCE = 0.1
 _STEP, _SHARED_STEP = 0.002, 0.02
 """Seconds. Statements on a shared store do not hold the event loop, and each is a round trip."""
@@ -20,7 +17,7 @@ _LEAST_SIZE, _LARGEST_SIZE = 32, 8192
 
 
 @dataclass
-class Page(Generic[T, P]):
+class Page[T, P]:
     found: list[T]
     more: P | None
     """Where to go on. None if all has been read."""
@@ -32,7 +29,7 @@ class Pace:
         self._step = _SHARED_STEP if store.shared else _STEP
         self._took = self._worked = 0.0
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read[T](self, work: Callable[[Transaction], T]) -> T:
         if self._worked >= self._step:
             # A call takes many turns of the loop, and a bare yield would give it only one.
             await asyncio.sleep(_PAUSE)
@@ -43,7 +40,7 @@ class Pace:
         self._worked += self._took
         return answer
 
-    async def gather(
+    async def gather[T, P](
         self, step: Callable[[P, int, int, Transaction], tuple[list[T], P | None]], at: P, most: int
     ) -> Page[T, P]:
         """Steps on until it has `most`, there is no more, or a person has waited long enough.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import docker
 import structlog
@@ -20,7 +20,6 @@ from gatecell.config.profiles import Profile
 from gatecell.errors import GatecellError
 
 log = structlog.get_logger()
-T = TypeVar("T")
 
 _THREADS = 64
 _TIME_TO_LEAVE = 2
@@ -168,7 +167,7 @@ class Docker:
     async def _remove(self, container: str) -> None:
         await self._call("remove a cell", lambda: strays.remove(self._api, container))
 
-    def _call(self, doing: str, work: Callable[[], T]) -> asyncio.Future[T]:
+    def _call[T](self, doing: str, work: Callable[[], T]) -> asyncio.Future[T]:
         def translated() -> T:
             with engine.translated(doing):
                 return work()

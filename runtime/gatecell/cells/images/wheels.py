@@ -11,9 +11,9 @@ from pathlib import Path
 
 from gatecell.cells.images.transfer import run
 
-# What Debian bookworm has.
-_PYTHON = "3.11"
-_GLIBC_MINOR = 36
+# What Debian trixie has.
+_PYTHON = "3.13"
+_GLIBC_MINOR = 41
 
 
 def fetch(requirements: Path, architecture: str, folder: Path) -> None:

@@ -3,16 +3,13 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from gatecell.client.workspace.handle import Workspace
 from gatecell.client.workspace.wire import Wire
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _threaded(
+def _threaded[**P, T](
     work: Callable[Concatenate[Workspace, P], T],
 ) -> Callable[Concatenate["AsyncWorkspace", P], Coroutine[Any, Any, T]]:
     @wraps(work, assigned=("__name__", "__doc__"))

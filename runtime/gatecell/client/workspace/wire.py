@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import batched
 from typing import Any
 
 import grpc
@@ -55,8 +56,8 @@ class Wire:
         def messages() -> Iterator[pb.UploadRequest]:
             try:
                 yield pb.UploadRequest(workspace=self._name, trusted=trusted, merged=merged)
-                for start in range(0, len(removed), _PATHS_AT_ONCE):
-                    yield pb.UploadRequest(removed=_raw(removed[start : start + _PATHS_AT_ONCE]))
+                for batch in batched(removed, _PATHS_AT_ONCE, strict=False):
+                    yield pb.UploadRequest(removed=_raw(batch))
                 yield from _packed(files)
             except Exception as error:  # gRPC would log it, and raise one that says nothing.
                 failures.append(error)
@@ -80,8 +81,7 @@ class Wire:
         """Each of these regular files, with content that ends in an error if it is not theirs."""
         ordered = sorted(files, key=lambda file: os.fsencode(file.path))
         count = counter(sum(file.size for file in ordered), progress)
-        for start in range(0, len(ordered), _PATHS_AT_ONCE):
-            batch = ordered[start : start + _PATHS_AT_ONCE]
+        for batch in batched(ordered, _PATHS_AT_ONCE, strict=False):
             paths = _raw(file.path for file in batch)
             request = pb.DownloadRequest(workspace=self._name, snapshot=snapshot, paths=paths)
             with closing(self._stream(self._stub.Download, request)) as messages:
@@ -106,8 +106,7 @@ class Wire:
         return list(snapshots.values())
 
     def diff(self, base: int | None, snapshot: int | None, paths: Sequence[str]) -> Iterator[bytes]:
-        for start in range(0, len(paths), _PATHS_AT_ONCE):
-            batch = _raw(paths[start : start + _PATHS_AT_ONCE])
+        for batch in map(_raw, batched(paths, _PATHS_AT_ONCE, strict=False)):
             request = pb.DiffRequest(
                 workspace=self._name, base=base, snapshot=snapshot, paths=batch
             )
@@ -136,7 +135,7 @@ class Wire:
         finally:
             call.cancel()
 
-    def _stream(self, method: Any, request: object) -> Generator[Any, None, None]:
+    def _stream(self, method: Any, request: object) -> Generator[Any]:
         call = self._start(method, request)
         try:
             yield from call

@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import jwt
-from jwt.algorithms import OKPAlgorithm
 
 from gatecell.credentials import key_files
-from gatecell.credentials.tokens.keyring import KeyRing
+from gatecell.credentials.tokens.keyring import ALGORITHM, KeyRing
 from gatecell.errors import Unauthenticated
 from gatecell.store.transaction import Transaction
-
-_ALGORITHM = "EdDSA"
 
 
 class InvalidToken(Unauthenticated):
@@ -67,7 +64,7 @@ class Issuer:
             "scope": " ".join(scopes),
         } | {name: value for name, value in (("run", run), ("sub", subject)) if value}
         key = self._keys.signer(expiry)
-        return jwt.encode(claims, key.private, _ALGORITHM, headers={"kid": key.id})
+        return jwt.encode(claims, key.private, ALGORITHM, headers={"kid": key.id})
 
     def verify(self, token: str) -> dict[str, Any]:
         """The claims of a token of ours that has not expired. Its call may have ended."""
@@ -76,8 +73,8 @@ class Issuer:
             key = keys[jwt.get_unverified_header(token)["kid"]]
             claims = jwt.decode(
                 token,
-                key.private.public_key(),
-                [_ALGORITHM],
+                jwt.PyJWK(key.public),
+                [ALGORITHM],
                 issuer=self._name,
                 options={"verify_aud": False, "verify_iat": False, "verify_exp": False},
             )
@@ -99,13 +96,7 @@ class Issuer:
 
     def jwks(self) -> dict[str, Any]:
         """The public keys, as RFC 7517 has them."""
-        return {
-            "keys": [
-                OKPAlgorithm.to_jwk(key.private.public_key(), as_dict=True)
-                | {"kid": key.id, "use": "sig", "alg": _ALGORITHM}
-                for key in self._keys.published()
-            ]
-        }
+        return {"keys": [key.public for key in self._keys.published()]}
 
     def rotate(self) -> float:
         """Moves on to the next key, and returns when that starts to sign."""

@@ -10,12 +10,16 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from jwt import PyJWK
+from jwt.algorithms import OKPAlgorithm
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from gatecell.credentials.key_files import KeyFile, KeysUnusable
 
+ALGORITHM = "EdDSA"
 JWKS_MAX_AGE = 300
 """For how many seconds a verifier may cache the key set."""
 
@@ -33,8 +37,15 @@ class SigningKey(BaseModel):
     needed_until: float = 0.0
 
     @cached_property
-    def private(self) -> Ed25519PrivateKey:
-        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(self.seed))
+    def private(self) -> PyJWK:
+        key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(self.seed))
+        return PyJWK(OKPAlgorithm.to_jwk(key, as_dict=True), ALGORITHM)
+
+    @cached_property
+    def public(self) -> dict[str, Any]:
+        """As RFC 7517 has it."""
+        key = OKPAlgorithm.to_jwk(self.private.key.public_key(), as_dict=True)
+        return key | {"kid": self.id, "use": "sig", "alg": ALGORITHM}
 
 
 _KEYS = TypeAdapter(list[SigningKey])

@@ -56,8 +56,6 @@ def decode(text: str, depth: int = MAX_DEPTH, most: int = MAX_VALUES) -> Any:
         raise invalid(_LONE_SURROGATE) from None
     except json.JSONDecodeError as error:
         raise invalid(_syntax_fault(error)) from None
-    except RecursionError:
-        raise invalid(f"The arguments are nested deeper than {MAX_DEPTH} levels.") from None
     return value
 
 
@@ -68,12 +66,13 @@ def _check_structure(data: bytes, depth: int, most: int) -> None:
     pieces = unescaped.split(b'"', 4 * most + 1)
     bare = b"".join(pieces[::2])
     brackets = bare.translate(_AS_SQUARE, _NOT_BRACKETS)
-    if b"[" * (depth + 1) not in brackets:
+    too_deep = b"[" * (depth + 1)
+    if too_deep not in brackets:
         if len(pieces) > 4 * most + 1 or bare.count(b",") + brackets.count(b"[") > most:
             raise invalid(f"The arguments hold more than the limit of {most:,} values.")
         for _ in range(depth):
             brackets = brackets.replace(b"[]", b"")
-        if b"[]" not in brackets:
+        if b"[]" not in brackets and too_deep not in brackets:  # What is left was never closed.
             return
     raise invalid(f"The arguments are nested deeper than {MAX_DEPTH} levels.")
 

@@ -20,7 +20,13 @@ class Rules:
         self._rules: list[tuple[Rule, Condition]] = []
         if not rules:
             return
-        from gatecell.gate.rules import condition
+        try:
+            from gatecell.gate.rules import condition
+        except ImportError as error:
+            raise Mistake(
+                f"rules need the package cel-expr-python ({error}). Install it; if it has no build"
+                " for this Python, run the server on Python 3.14"
+            ) from None
 
         scope = variables(schema.published)
         nulls = set(_null_by_default(schema.published))

@@ -1,13 +1,10 @@
 """How a validator says no."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from gatecell.config.base import Mistake
 from gatecell.errors import GatecellError
 from gatecell.globs import BadGlob
-
-Built = TypeVar("Built")
 
 
 class Objection(GatecellError):
@@ -28,7 +25,7 @@ class Question(Objection):
     """An objection that a person may overrule."""
 
 
-def from_globs(build: Callable[[], Built], **lists: Sequence[str]) -> Built:
+def from_globs[Built](build: Callable[[], Built], **lists: Sequence[str]) -> Built:
     """What `build` makes, with a bad glob reported at its place in the config's `lists`."""
     try:
         return build()

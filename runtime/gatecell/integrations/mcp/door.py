@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
@@ -19,7 +19,6 @@ from gatecell.integrations.mcp import messages
 from gatecell.integrations.mcp.calling import Calling, Exchange
 from gatecell.integrations.mcp.reach import VERSION, Reach
 
-T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 _PROGRESS_EVERY = 1.0
 _LOOK_EVERY = 2.0
@@ -115,7 +114,7 @@ class Door(Server[Any]):
         return messages.tool_result(await _apart(answering, context, lambda: exchange.doing))
 
 
-async def _apart(work: Coroutine[Any, Any, T], context: Context, doing: Callable[[], str]) -> T:
+async def _apart[T](work: Coroutine[Any, Any, T], context: Context, doing: Callable[[], str]) -> T:
     """Does `work` in a task of its own, and reports progress meanwhile.
 
     gRPC answers a cancellation with one of its own, which the SDK takes for the whole session's.

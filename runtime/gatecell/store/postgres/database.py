@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 from sqlalchemy.exc import SQLAlchemyError
@@ -21,7 +21,6 @@ from gatecell.store.postgres.rows import by_position_and_name
 from gatecell.store.postgres.transaction import Answer, PostgresTransaction, Wire
 from gatecell.store.transaction import Rejected, Site, StoreError, Transaction
 
-T = TypeVar("T")
 _FAULTS = (psycopg.Error, SQLAlchemyError)
 _REJECTIONS = ("22", "23", "54")
 """The classes of SQLSTATE for a bad value, a broken constraint and a value that is too large."""
@@ -89,7 +88,7 @@ class Postgres:
                 with suppress(psycopg.Error):
                     self._blocking.rollback()
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read[T](self, work: Callable[[Transaction], T]) -> T:
         def run(wire: Wire) -> T:
             wire.queue(self._view)
             return work(PostgresTransaction(self.site, wire))
@@ -111,7 +110,7 @@ class Postgres:
 
         await self._within(run)
 
-    async def unfenced(
+    async def unfenced[T](
         self, work: Callable[[Transaction], T], *, alone: bool, urgent: bool = False
     ) -> T:
         """A write of its own that needs no lease, and that no call waits behind.
@@ -140,7 +139,7 @@ class Postgres:
         self.site.skew = tx.now - time.time()
         return expires
 
-    async def _within(self, run: Callable[[Wire], T], patience: float | None = None) -> T:
+    async def _within[T](self, run: Callable[[Wire], T], patience: float | None = None) -> T:
         with _translated():
             async with self._connections.wire(patience) as wire:
                 return await greenlet_spawn(run, wire)
