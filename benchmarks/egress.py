@@ -15,6 +15,7 @@ import psutil
 from docker.utils.socket import frames_iter
 
 from benchmarks.harness import Figure, Options, WrongOutput, server
+from benchmarks.harness.bare import attached
 from benchmarks.harness.load import ADDITION
 from gatecell.cells import engine
 from gatecell.units import MIB
@@ -159,7 +160,7 @@ def _seconds_on_the_raw_stream(gatecell: server.Server, size: int) -> float:
     host = {"HostConfig": model["HostConfig"] | {"AutoRemove": False}}
     container = api.create_container_from_config(model["Config"] | own | host)["Id"]
     try:
-        with closing(api.attach_socket(container, {"stream": 1, "stdin": 1, "stdout": 1})) as link:
+        with attached(api, container, {"stream": 1, "stdin": 1, "stdout": 1}) as link:
             api.start(container)
             next(output := frames_iter(link, tty=False))
             piece = bytes(MIB)

@@ -1,6 +1,8 @@
 """The engine alone: a container's whole life with a cell's settings, and no gatecell around it."""
 
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 import docker
 import docker.errors
@@ -8,6 +10,13 @@ import requests
 from docker.utils.socket import frames_iter
 
 from benchmarks.harness.load import Job, Timing, drive
+
+
+@contextmanager
+def attached(api: docker.APIClient, container: str, params: dict | None = None) -> Iterator[Any]:
+    stream = api.attach_socket(container, params)
+    with closing(stream._response):  # It would complain later if only its socket were closed.
+        yield stream
 
 
 class BareEngine:
@@ -29,7 +38,7 @@ class BareEngine:
         api = self._api
         container = api.create_container_from_config(self._settings)["Id"]
         try:
-            with closing(api.attach_socket(container)) as stream:
+            with attached(api, container) as stream:
                 api.start(container)
                 output = b"".join(data for _, data in frames_iter(stream, tty=False))
         except BaseException:

@@ -65,4 +65,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # epicbox closes a socket under its response, and Python would print that at each call.
+    sys.unraisablehook = lambda _: None
     main()

@@ -11,7 +11,8 @@ from gatecell.guest import layout
 from gatecell.units import MIB
 
 NOBODY = 65534
-ULIMITS = {"nofile": 4096, "core": 0, "msgqueue": 0}
+# The kernel gives a core to the host's crash reporter under a limit of 0, but not under one of 1.
+ULIMITS = {"nofile": 4096, "core": 1, "msgqueue": 0}
 GVISOR_MEMORY = 48 * MIB
 """gVisor's own kernel lives in the cell's cgroup."""
 

@@ -39,8 +39,7 @@ def manifest(
     sizes = inside.scratch_sizes(spec.disk)
     sizes[layout.WORKSPACE] += _PASSWD
     # The guest sets these itself. The kernel counts `nproc` by user, across the node.
-    # It gives a core to the node's crash reporter under a limit of 0, but not under one of 1.
-    caps = inside.ULIMITS | {"nproc": spec.pids, "core": 1}
+    caps = inside.ULIMITS | {"nproc": spec.pids}
     ulimits = ",".join(f"{name}={most}" for name, most in caps.items())
     seccomp = names.seccomp_profile(spec.seccomp)
     variables = inside.variables(spec) if deadline else {}
