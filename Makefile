@@ -17,7 +17,7 @@ demo: stubs images ## Start a server and show four calls
 	@$(BIN)/python examples/demo.py
 
 test: stubs images clients services ## Run the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-cluster: stubs images services ## Test cells and manifests on a real Kubernetes node, as root
 	scripts/test-cluster $(ARGS)

@@ -23,6 +23,10 @@ _CPU_PERIOD = 0.1
 _CAPS = {wire.HIT_MEMORY: Limit.MEMORY, wire.HIT_DISK: Limit.DISK, wire.HIT_PIDS: Limit.PIDS}
 
 
+class _TooSlow(CellFailed):
+    pass
+
+
 class Cell:
     def __init__(self, spec: Spec, stream: Stream, on_lost: Callable[["Cell"], None]) -> None:
         self.id = stream.id
@@ -66,19 +70,21 @@ class Cell:
                 await self.ready()
         except TimeoutError:
             patience = format_duration(server.start_timeout)
-            raise CellFailed(f"it had not listed its tools after {patience}") from None
+            raise _TooSlow(f"it had not listed its tools after {patience}") from None
         if server.ahead and self._made_files:
             # They would collide with a run's files, or end up among them.
             raise CellFailed("it writes to the workspace as it starts, so it needs `ahead: false`")
 
     async def start_for_job(self, server: Server, timeout: float) -> None:
         """As `start_server`, on the clock of a job that has this `timeout`."""
-        began = time.perf_counter()
+        began, patience = time.perf_counter(), min(server.start_timeout, timeout)
         try:
-            patience = min(server.start_timeout, timeout)
             await self.start_server(replace(server, start_timeout=patience))
+        except _TooSlow:
+            self.time_used = patience  # The loop's timers may fire a millisecond early.
+            raise
         finally:
-            self.time_used = time.perf_counter() - began
+            self.time_used = max(self.time_used, time.perf_counter() - began)
 
     def rouse(self) -> None:
         """Sends nothing, which wakes the engine's relays and the guest ahead of a job."""
@@ -245,7 +251,7 @@ class _Run:
             stdout=stdout,
             stderr=stderr,
             truncated=any(capture.truncated for capture in self._captures.values()),
-            wall_time=self._wall_time,
+            wall_time=max(self._wall_time, self._job.limits.timeout * self._timed_out),
             cpu_time=microseconds / 1e6,
             peak_memory=peak,
             throttled=periods > 1 and periods * _CPU_PERIOD >= self._wall_time / 2,
