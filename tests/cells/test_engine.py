@@ -136,6 +136,14 @@ def test_docker_host_beats_docker_context_which_beats_the_current_context(config
     assert engine.endpoint().url.path == f"{config}/host.sock"
 
 
+def test_a_context_whose_certificates_are_out_of_reach_is_not_used_without_tls(config, monkeypatch):
+    write_context(config, "remote", "tcp://localhost:1")
+    (config / "contexts" / "tls").symlink_to("tls")  # Unlike a mode, a loop stops root too.
+    monkeypatch.setenv("DOCKER_CONTEXT", "remote")
+    with pytest.raises(Unavailable, match="symbolic links"):
+        engine.endpoint()
+
+
 def test_switching_context_does_not_move_a_running_process(config):
     before = engine.endpoint()
     write_context(config, "other", f"unix://{config}/other.sock")

@@ -27,6 +27,7 @@ import requests.adapters
 import urllib3
 import urllib3.connection
 
+from gatecell import paths
 from gatecell.errors import GatecellError, Unavailable
 
 _DEFAULT_HOST = "unix:///var/run/docker.sock"
@@ -153,7 +154,7 @@ def _from_variables(host: str, source: str, env: Mapping[str, str], config: Path
     if url.scheme != "tcp" or not (verify or env.get("DOCKER_TLS")):
         return Endpoint(url, source)
     certificates = Path(env.get("DOCKER_CERT_PATH") or config)
-    if verify and not (certificates / "ca.pem").exists():
+    if verify and not paths.exists(certificates / "ca.pem"):
         raise ValueError(f"DOCKER_TLS_VERIFY is set, but {certificates} holds no ca.pem")
     return Endpoint(url, source, _tls(certificates, verify))
 
@@ -161,13 +162,13 @@ def _from_variables(host: str, source: str, env: Mapping[str, str], config: Path
 def _from_context(name: str, config: Path) -> Endpoint:
     key = hashlib.sha256(name.encode()).hexdigest()
     meta = config / "contexts" / "meta" / key / "meta.json"
-    if not meta.exists():
+    if not paths.exists(meta):
         raise ValueError(f"there is no context {name!r}; see `docker context ls`")
     settings = json.loads(meta.read_bytes())["Endpoints"]["docker"]
     url = _parse(settings["Host"])
     certificates = config / "contexts" / "tls" / key / "docker"
     verify = not settings.get("SkipTLSVerify")
-    secure = url.scheme == "tcp" and (certificates.is_dir() or not verify)
+    secure = url.scheme == "tcp" and (paths.exists(certificates) or not verify)
     return Endpoint(url, f"context {name}", _tls(certificates, verify) if secure else None)
 
 
@@ -187,11 +188,11 @@ def _tls(certificates: Path, verify: bool) -> ssl.SSLContext:
     if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    elif (certificates / "ca.pem").exists():
+    elif paths.exists(certificates / "ca.pem"):
         context.load_verify_locations(certificates / "ca.pem")
     else:
         context.load_default_certs()
-    if (certificates / "cert.pem").exists():
+    if paths.exists(certificates / "cert.pem"):
         context.load_cert_chain(certificates / "cert.pem", certificates / "key.pem")
     return context
 

@@ -14,6 +14,7 @@ from typing import Protocol
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from gatecell import paths
 from gatecell.errors import GatecellError
 from gatecell.store import sealed
 from gatecell.store.transaction import Transaction
@@ -48,7 +49,7 @@ class OnDisk:
 
     def read(self) -> bytes | None:
         with self._explained():
-            return self._file.read_bytes() if self._file.exists() else None
+            return self._file.read_bytes() if paths.exists(self._file) else None
 
     def replace(self, content: bytes) -> None:
         """For its owner's eyes only, in one step, and on disk when this returns."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gatecell import paths
 from gatecell.errors import GatecellError
 
 DATABASE = "gatecell.db"
@@ -47,7 +48,7 @@ def mark_shared(state: Path) -> str:
 def require_not_shared(state: Path) -> None:
     """Or a key would be revoked, with success, in a store that no server reads."""
     with explained(state):
-        if (state / _SHARED).exists():
+        if paths.exists(state / _SHARED):
             raise GatecellError(
                 f"{state} is the folder of a server whose store is PostgreSQL. Name that server's"
                 f" config with --config. To go back to SQLite, delete {state / _SHARED}."

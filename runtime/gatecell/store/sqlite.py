@@ -12,6 +12,7 @@ from typing import Any, Self, cast
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
+from gatecell import paths
 from gatecell.errors import GatecellError
 from gatecell.store import folder, schema
 from gatecell.store.statements import Statement, compiled
@@ -157,7 +158,7 @@ def _translated() -> Iterator[None]:
 
 def _database_file(state: Path, create: bool) -> Path:
     with folder.explained(state):
-        if (state / folder.DATABASE).exists():
+        if paths.exists(state / folder.DATABASE):
             return state / folder.DATABASE
     if not create:
         raise GatecellError(f"{state} holds no gatecell store; name the folder with --state.")

@@ -13,6 +13,7 @@ import structlog
 
 from gatecell.config.base import Mistake
 from gatecell.errors import Unavailable
+from gatecell.paths import exists
 from gatecell.store import objects, snapshots
 from gatecell.store.database import Store
 from gatecell.store.snapshots import WorkspaceRow
@@ -63,7 +64,7 @@ class Packs(BlobStore):
 
     def size(self, pack: int) -> int:
         path = Path(self._path(pack))
-        return path.stat().st_size if path.exists() else 0
+        return path.stat().st_size if exists(path) else 0
 
     def remove(self, packs: Collection[int]) -> None:
         for pack in packs:

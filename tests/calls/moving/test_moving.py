@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import shutil
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing
@@ -257,3 +258,15 @@ async def test_trouble_on_the_way_is_not_taken_for_damage(place, tmp_path, monke
     with pytest.raises(GatecellError, match=fault):
         await backups.back_up(place.folder, settings(place), tmp_path / "backup")
     assert not any((tmp_path / "backup").iterdir())
+
+
+@only("folder")
+@pytest.mark.parametrize("part", ["workspaces", "tokens", "."])
+async def test_what_is_out_of_reach_is_not_taken_for_absent(place, tmp_path_factory, part):
+    await fill(place)
+    state, to = tmp_path_factory.mktemp("copy") / "state", tmp_path_factory.mktemp("backup")
+    shutil.copytree(place.folder, state)
+    shutil.rmtree(closed := state / part, ignore_errors=True)
+    closed.symlink_to(closed)  # Unlike a mode, a loop stops root too.
+    with pytest.raises(GatecellError, match="symbolic links"):
+        await backups.back_up(state, settings(place), to)
