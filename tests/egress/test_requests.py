@@ -2,8 +2,10 @@
 
 import ssl
 import stat
+import subprocess
 
 import pytest
+import trustme
 
 from gatecell.egress.refusals import Reason
 from tests.egress.mocks import Mock, MockAuthority
@@ -124,6 +126,18 @@ def test_an_upstream_with_a_bad_certificate_gets_no_request(rig, mock_ca, tmp_pa
         answer = rig.call("api.test").ask()
     assert (answer.status, answer.refusal) == (502, Reason.UPSTREAM_TLS)
     assert impostor.seen == []
+
+
+def test_an_authority_with_no_key_usage_is_trusted_as_curl_trusts_it(rig, tmp_path):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=Company -keyout ca.key -out ca.pem"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    authority = trustme.CA.from_pem(*((tmp_path / n).read_bytes() for n in ("ca.pem", "ca.key")))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("api.test").configure_cert(tls)
+    rig.configure(extra_cas=[tmp_path / "ca.pem"])
+    with Mock(tls) as intranet:
+        rig.place(intranet, "api.test")
+        assert rig.call("api.test").ask().body == b"ok"
 
 
 def test_hop_by_hop_headers_and_trailers_stop_at_the_broker(rig, api):

@@ -13,6 +13,8 @@ from gatecell.config.base import Mistake
 class Trust:
     def __init__(self, extra_cas: Sequence[Path]) -> None:
         self.context = ssl.create_default_context()
+        # Python alone would refuse an authority with no key usage, as `openssl req` makes them.
+        self.context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if not self.context.get_ca_certs():
             # Such a Python has no roots, or a folder of them that cannot be listed for tunnels.
             self.context.load_verify_locations(certifi.where())
