@@ -6,7 +6,7 @@ import unicodedata
 # Unicode calls these printable, yet they draw nothing: fillers, variation selectors, blank braille.
 _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
-    r"\U0001d159\U000e0100-\U000e01ef]"
+    r"\U00013441\U00013442\U00016fe4\U0001d159\U000e0100-\U000e01ef]"
 )
 _UNUSUAL = re.compile(r"[^ -~]+")
 _UNUSUAL_IN_LINES = re.compile(r"[^ -~\n\t]+")
