@@ -3,6 +3,7 @@
 import asyncio
 import io
 import secrets
+import tarfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
@@ -94,13 +95,30 @@ async def warmed(pool: Pool, count: int) -> None:
 
 
 @contextmanager
-def derived_image(instructions: str) -> Iterator[str]:
-    """gatecell/python with further Dockerfile lines; removed afterwards, with its guest layer."""
+def derived_image(instructions: str, *folders: Path) -> Iterator[str]:
+    """gatecell/python with further Dockerfile lines; removed afterwards, with its guest layer.
+
+    `folders` are in the build's context, under their own paths.
+    """
     name = f"gatecell-test/{secrets.token_hex(6)}"
     with closing(engine.connect()) as api:
         images.ensure(api, PYTHON.image, quiet)
-        recipe = io.BytesIO(f"FROM {PYTHON.image}\nLABEL test={name}\n{instructions}".encode())
-        steps = api.build(fileobj=recipe, tag=name, rm=True, network_mode="none", decode=True)
+        recipe = f"FROM {PYTHON.image}\nLABEL test={name}\n{instructions}".encode()
+        with tarfile.open(fileobj=(context := io.BytesIO()), mode="w") as archive:
+            entry = tarfile.TarInfo("Dockerfile")
+            entry.size = len(recipe)
+            archive.addfile(entry, io.BytesIO(recipe))
+            for folder in folders:
+                archive.add(folder)
+        context.seek(0)
+        steps = api.build(
+            fileobj=context,
+            custom_context=True,
+            tag=name,
+            rm=True,
+            network_mode="none",
+            decode=True,
+        )
         assert [step for step in steps if "error" in step] == []
         try:
             yield name

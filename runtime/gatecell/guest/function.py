@@ -9,15 +9,17 @@ class _Decoding:
     """The defaults of `json.loads`. Importing `json` takes longer than all the rest of a call."""
 
     strict = True
-    object_hook = object_pairs_hook = None
     parse_int = int
     parse_float = parse_constant = float
+
+    def __getattr__(self, hook: str) -> None:
+        """Each hook is off. Releases of Python add more."""
 
 
 def main(path: str, name: str, arguments_path: str) -> None:
     with open(arguments_path, "rb") as file:
         text = file.read().decode(errors="surrogatepass").lstrip()
-    arguments, _ = _json.make_scanner(_Decoding)(text, 0)  # type: ignore[arg-type]
+    arguments, _ = _json.make_scanner(_Decoding())(text, 0)  # type: ignore[arg-type]
     with open(path, "rb") as file:
         code = compile(file.read(), path, "exec")
 

@@ -144,13 +144,16 @@ def _become(argv: list[Any]) -> NoReturn:
 def _run(kind: str, path: str, *arguments: str) -> None:
     """Run a file as `__main__`. The interpreter then exits in its own, normal way."""
     main = type(sys)("__main__")
-    loader = type(sys.modules["__main__"].__loader__)
+    ours = vars(sys.modules["__main__"])
+    loader = type(ours["__loader__"])
+    # Whether a main module starts with these depends on the release of Python.
+    vars(main).update(
+        {name: ours[name] for name in ("__annotations__", "__cached__") & ours.keys()}
+    )
     vars(main).update(
         __file__=path,
-        __cached__=None,
-        __annotations__={},
         __builtins__=sys.modules["builtins"],
-        __loader__=loader("__main__", path),  # type: ignore[call-arg]
+        __loader__=loader("__main__", path),
     )
     sys.modules["__main__"] = main
     sys.argv = [path, *arguments]

@@ -7,9 +7,10 @@ from tests.egress.site import code_tool, rule, running
 POOLS = """
 import multiprocessing, subprocess
 from concurrent.futures import ThreadPoolExecutor
-with multiprocessing.Pool(2) as pool:
-    print(pool.map(abs, [-2, -3]), list(ThreadPoolExecutor(2).map(abs, [-4])))
-subprocess.Popen(["sleep", "300"])
+if __name__ == "__main__":
+    with multiprocessing.Pool(2) as pool:
+        print(pool.map(abs, [-2, -3]), list(ThreadPoolExecutor(2).map(abs, [-4])))
+    subprocess.Popen(["sleep", "300"])
 """
 THROUGH_MMAP = """
 import mmap, os
