@@ -15,12 +15,18 @@ NEWEST = "python3.15"
 HINTS = "x: int = 1\nimport __main__, sys\nprint(sys.version_info[1], __main__.__annotations__)"
 
 
-@pytest.mark.skipif(not shutil.which(NEWEST), reason=f"{NEWEST} is not on the PATH")
-async def test_scripts_and_functions_run_as_they_do_on_older_ones():
+@pytest.fixture
+def prefix():
+    if not shutil.which(NEWEST):
+        pytest.skip(f"{NEWEST} is not on the PATH")
     where = [NEWEST, "-c", "import os, sys; print(os.path.realpath(sys.base_prefix))"]
     prefix = Path(subprocess.check_output(where, text=True).strip())
     if prefix in (Path("/usr"), Path("/usr/local")):
         pytest.skip(f"{NEWEST} has no folder of its own to copy into an image")
+    return prefix
+
+
+async def test_scripts_and_functions_run_as_they_do_on_older_ones(prefix):
     recipe = f"COPY {prefix} /new\nENV PATH=/new/bin:/usr/bin LD_LIBRARY_PATH=/new/lib"
     with derived_image(recipe, prefix) as image:
         async with running(Profile(image=image, warm=1)) as pool:
