@@ -125,6 +125,10 @@ def test_a_denied_folder_is_denied_however_its_accent_is_stored(
         ("'args.name == \"Eve\"'", "! has(args.name)", ":25: .*drop this '!'"),
         ("Eve", "E\u0300ve", ":25: .*apart from its letter"),
         ("guests", "gue\x07sts", r":16: .*control character U\+0007"),
+        ("1000", "2027-02-30", ":22: .*no timestamp"),
+        ("1000", "!!bool x", ":22: .*no bool"),
+        ("1000", "{[[1]]: 2}", "not valid YAML"),
+        pytest.param("1000", "[" * 600 + "]" * 600, "nested too deeply", id="600 levels"),
         ("profiles:", "```yaml\nprofiles:", ":1: .*remove the lines with ```"),
     ],
 )

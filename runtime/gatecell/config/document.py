@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -32,6 +33,16 @@ class ConfigError(GatecellError):
     """A file cannot be used. Each line of the message is `file:line: key: problem`."""
 
 
+class _Constructor(SafeConstructor):
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        """Gives a line to a value that only looks like its type, such as the date 2027-02-30."""
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError) as error:
+            problem = f"this is no {node.tag.rpartition(':')[2]} ({error}); put text in quotes"
+            raise ConstructorError(problem=problem, problem_mark=node.start_mark) from None
+
+
 class Document:
     """A file as it was when it was read, or the same content given as a mapping."""
 
@@ -44,10 +55,13 @@ class Document:
         self._text = _read(source)
         reader = _yaml()
         reader.Scanner = partial(misreadings.Watchful, self._text)
+        reader.Constructor = _Constructor
         try:
             self._data = reader.load(self._text)
-        except (YAMLError, ValueError) as error:
+        except (YAMLError, ValueError, TypeError) as error:
             raise ConfigError(self._describe_syntax(error)) from None
+        except RecursionError:
+            raise ConfigError(f"{source}: its values are nested too deeply") from None
         for line, problem in reader.scanner.found:
             raise ConfigError(f"{source}:{line}: {problem}")
 
