@@ -43,7 +43,7 @@ def measure(options: Options) -> Iterator[Figure]:
         first = history.fill(Path(state), records, DAY)
         yield Figure("audit records", records, "records")
         pages = _pages(client, first)
-        with _signed_in(client) as browser:
+        with signed_in(client) as browser:
             for name, (path, proof) in pages.items():
                 times = [_load(browser, path, proof) for _ in range(options.count(5))]
                 yield Figure(name, 1000 * statistics.median(times), "ms", at_most=200)
@@ -112,7 +112,7 @@ def _whole_search(client: LocalClient, browser: httpx.Client) -> Iterator[Figure
 
 
 @contextmanager
-def _signed_in(client: LocalClient) -> Iterator[httpx.Client]:
+def signed_in(client: LocalClient) -> Iterator[httpx.Client]:
     origin = f"http://{client.http_address}"
     with httpx.Client(base_url=origin, trust_env=False, timeout=60) as browser:
         answer = browser.post(

@@ -16,7 +16,7 @@ import httpx
 
 import gatecell
 from benchmarks import TOOLS
-from benchmarks.console import _signed_in
+from benchmarks.console import signed_in
 from benchmarks.harness import Figure, Options, WrongOutput, deployment, doors, history
 from benchmarks.harness.doors import Door
 from benchmarks.harness.server import output_of
@@ -67,7 +67,7 @@ async def _at(size: Size, samples: int) -> dict[str, tuple[int, float]]:
         deployment.write_config(config, size.tools, **sections)
         Store(state).close()
         history.fill(state, size.records, DAY)
-        with gatecell.local(config, state=state) as server, _signed_in(server) as browser:
+        with gatecell.local(config, state=state) as server, signed_in(server) as browser:
             async with doors.opened(server, _RUN, folder, size.clients) as every:
                 rows = Site(size, folder, server, every, browser).rows()
                 return {row.name: (row.amount, await row.median(samples)) for row in rows}
